@@ -4,21 +4,21 @@ Only the layout of the coat's patches tells two of them apart. Pose, light and l
 to photo, and those are what a model notices first until it is trained.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-Points = list[tuple[float, float]]
-
 _FIRST_SYLLABLES = ("Ba", "Da", "Fe", "Ji", "Ka", "Lu", "Mi", "No", "Su", "Ta", "Wi", "Zu")
 _LAST_SYLLABLES = ("bo", "fi", "ko", "la", "mba", "ni", "ra", "zi")
 
 # Shapes are on a 100 × 100 sheet, y down, with the animal facing right.
 _CANVAS = 300  # pixels across the sheet; reduced at the end, which smooths the edges
-_TORSO = [(8, 44), (13, 30), (28, 29), (44, 31), (60, 28), (68, 22), (76, 14), (85, 22), (81, 34), (79, 50),
-          (74, 63), (70, 72), (62, 72), (56, 68), (42, 71), (29, 66), (22, 72), (12, 72), (10, 58)]  # fmt: skip
+_BACK = [(8, 44), (13, 30), (28, 29), (44, 31), (60, 28), (68, 22), (76, 14)]
+_CHEST = [(85, 22), (81, 34), (79, 50), (74, 63), (70, 72)]
+_BELLY = [(62, 72), (56, 68), (42, 71), (29, 66), (22, 72), (12, 72), (10, 58)]
 _POLL = (79, 20)  # the head nods about this point, and its shapes start from it
 _CHESTNUT, _CREAM, _DARK = (122, 60, 28), (248, 238, 216), (44, 30, 24)
 _HEAD = (
@@ -62,7 +62,7 @@ def _name(number: int) -> str:
     return f"{name}-{lap + 1}" if lap else name
 
 
-def _rounded(corners: Points) -> np.ndarray:
+def _rounded(corners: Sequence[tuple[float, float]]) -> np.ndarray:
     """Cut a polygon's corners until it looks drawn. Points are complex, so a turn is a product."""
     points = np.array([complex(x, y) for x, y in corners])
     for _ in range(2):
@@ -87,7 +87,7 @@ def _smooth_noise(random: np.random.Generator, cells: int, size: int) -> np.ndar
 def _torso(random: np.random.Generator) -> Image.Image:
     """The body and neck, in a coat of this individual's own."""
     outline = Image.new("L", (_CANVAS, _CANVAS))
-    ImageDraw.Draw(outline).polygon(_pixels(_rounded(_TORSO)), fill=255)
+    ImageDraw.Draw(outline).polygon(_pixels(_rounded(_BACK + _CHEST + _BELLY)), fill=255)
     field = _smooth_noise(random, 10, _CANVAS) + 0.25 * _smooth_noise(random, 24, _CANVAS)
     height = np.linspace(0, 100, _CANVAS, dtype=np.float32)[:, None]
     field += np.clip(27 - height, 0, None) / 4 + np.clip(height - 65, 0, None) / 2  # dark at head and legs
