@@ -1,0 +1,67 @@
+"""A folder of photos: loose, in a subfolder each individual, or under train/ and test/."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from resight.data.cells import SPLITS
+from resight.data.photos import photos_under
+from resight.errors import InputError
+from resight.messages import say
+
+# Cameras name their folders with three digits and five more characters: 100CANON, 101_BTCF.
+_CAMERA_FOLDER = re.compile(r"(?i:DCIM)|[1-9]\d\d(?!\d{5})[A-Z0-9_]{5}")
+
+
+def read_folder(folder: Path, meaning: str | None) -> pd.DataFrame:
+    paths = photos_under(folder)
+    if not paths:
+        raise InputError(f"There are no photos (JPEG, PNG, TIFF, WebP, BMP or HEIC) in {folder}.")
+    columns: dict[str, list] = {"path": paths}
+    trails = [path.split("/")[:-1] for path in paths]
+    depth = _depth_of_splits(folder, trails, meaning)
+    if depth is not None:
+        columns["split"] = [trail[depth] for trail in trails]
+        trails = [trail[depth + 1 :] for trail in trails]
+    meaning = meaning or _assumed_meaning(folder, trails)
+    if meaning != "none":
+        columns[meaning] = [trail[0] if trail else None for trail in trails]
+    return pd.DataFrame(columns, dtype=object)
+
+
+def _depth_of_splits(folder: Path, trails: list[list[str]], meaning: str | None) -> int | None:
+    """How many folders deep train/ and test/ stand: an archive often unpacks into a folder of its own."""
+    depth = 0
+    while True:
+        names = {trail[depth] if depth < len(trail) else "" for trail in trails}
+        splits = {name for name in names if name.lower() in SPLITS}
+        if names == splits:
+            return depth
+        if len(splits) > 1 and meaning != "none":
+            other = min(names - splits)
+            raise InputError(
+                f"{folder} has the split folders {', '.join(sorted(splits))}, and beside them "
+                f"{f'the folder {other!r}' if other else 'loose photos'}. "
+                "Move those photos into a split folder or elsewhere, or add --folders none."
+            )
+        if len(names) > 1 or names == {""}:
+            return None
+        depth += 1
+
+
+def _assumed_meaning(folder: Path, trails: list[list[str]]) -> str:
+    nested = [trail for trail in trails if trail]
+    if not nested:
+        return "none"
+    cameras = [
+        name for trail in nested for name in [next(filter(_CAMERA_FOLDER.fullmatch, trail), None)] if name
+    ]
+    if 2 * len(cameras) >= len(nested):
+        say(
+            f"{folder} has a camera's folders ({cameras[0]}), so its photos count as unlabelled. "
+            "Add --folders identity or --folders site if the subfolders mean something."
+        )
+        return "none"
+    say(f"Taking each subfolder of {folder} as one individual (--folders site or none says otherwise).")
+    return "identity"

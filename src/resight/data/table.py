@@ -1,0 +1,20 @@
+"""The one table that every reader returns, with a row per animal in a picture."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+FILE = "_file"  # where the picture is on this computer; `path` stays as the user wrote it
+
+TEXT_COLUMNS = ("camera", "modality", "species", "site", "encounter", "track", "outfit", "caption")
+STANDARD_COLUMNS = ("path", "identity", "split", "bbox", "side", "date", "frame", *TEXT_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A table that always has `path`, `identity` (missing when unlabelled) and `FILE`, on a RangeIndex."""
+
+    name: str
+    table: pd.DataFrame
+    protocol: str | None = None  # the protocol that the dataset's reader prescribes
+    published: bool = False  # scores must follow the publisher's split to the letter, copies and all

@@ -1,0 +1,88 @@
+"""CSV, TSV, xlsx and Parquet files as raw tables, indexed by the row that a spreadsheet shows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from resight.data.cells import tidy
+from resight.data.delimited import HEADER_SEARCH_ROWS, read_rows
+from resight.data.headers import header_key, missing_column
+from resight.data.options import ReadOptions
+from resight.data.workbooks import read_sheets
+from resight.errors import InputError
+
+Rows = Sequence[Sequence[object]]
+
+
+def read_table_file(path: Path, options: ReadOptions) -> pd.DataFrame:
+    suffix = path.suffix.lower()
+    path_header = options.columns.get("path", "path")
+    if suffix in (".parquet", ".pq"):
+        return _read_parquet(path)
+    if suffix in (".xlsx", ".xlsm"):
+        return _under_header(_sheet_of_photos(path, path_header), path, options)
+    if suffix in (".csv", ".tsv", ".tab", ".txt", ""):
+        return _under_header(read_rows(path, path_header, options.encoding), path, options)
+    raise InputError(
+        f"Cannot read {path}: {suffix} is not a known kind of data. "
+        "Give a folder of photos, a table saved as .csv, .tsv, .xlsx or .parquet, or a COCO .json file."
+    )
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        raw = pd.read_parquet(path)
+    except ValueError as fault:
+        raise InputError(f"{path} is not a readable Parquet file: {fault}") from None
+    raw = raw.reset_index(drop=not any(raw.index.names))
+    return raw.set_axis(range(1, len(raw) + 1))
+
+
+def _sheet_of_photos(path: Path, path_header: str) -> Rows:
+    sheets = read_sheets(path)
+    fitting = [name for name, rows in sheets.items() if _header_position(rows, path_header) is not None]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path} lists photos on several sheets ({', '.join(fitting)}). "
+            "Hide the sheets that are not meant, or join them into one."
+        )
+    return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
+
+
+def _filled(row: Sequence[object]) -> int:
+    return sum(bool(tidy(cell)) for cell in row)
+
+
+def _header_position(rows: Rows, path_header: str) -> int | None:
+    """Titles and notes may stand above the header, and one of them may be the word `path`."""
+    fitting = [
+        position
+        for position, row in enumerate(rows[:HEADER_SEARCH_ROWS])
+        if header_key(path_header) in map(header_key, row)
+    ]
+    return max(fitting, key=lambda position: _filled(rows[position]), default=None)
+
+
+def _under_header(rows: Rows, path: Path, options: ReadOptions) -> pd.DataFrame:
+    start = _header_position(rows, options.columns.get("path", "path"))
+    if start is None:
+        widest = max(rows[:HEADER_SEARCH_ROWS], key=_filled, default=[])
+        if not _filled(widest):
+            raise InputError(f"{path} is empty.")
+        raise missing_column(str(path), "path", options.columns, widest)
+    header = list(rows[start])
+    body = {}
+    for number, row in enumerate(rows[start + 1 :], start + 2):
+        if not any(map(tidy, row)) or row == header:  # joined files repeat their header
+            continue
+        if _filled(row[len(header) :]):
+            raise InputError(
+                f"{path}, row {number} has {len(row)} cells, but the header has {len(header)}. "
+                'Put quotation marks around a cell that holds the separator, as in "[10, 20, 30, 40]".'
+            )
+        body[number] = [*row[: len(header)], *[None] * (len(header) - len(row))]
+    names = [str(name) if tidy(name) else f"column {place}" for place, name in enumerate(header, 1)]
+    raw = pd.DataFrame(list(body.values()), index=list(body), columns=names, dtype=object)
+    used = [bool(tidy(name)) or any(map(tidy, raw.iloc[:, place])) for place, name in enumerate(header)]
+    return raw.loc[:, used]
