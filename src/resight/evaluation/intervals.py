@@ -1,0 +1,38 @@
+"""How far the scores could move with another sample of individuals."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from resight.evaluation.keys import as_labels
+from resight.evaluation.metrics import Scores
+
+RESAMPLES = 2000
+
+
+def intervals(scores: Scores, query_ids: Any, seed: int = 0) -> dict[str, tuple[float, float]]:
+    """95% bootstrap intervals, in percent, for mAP, rank1, rank5 and mINP.
+
+    Whole identities are resampled, because the queries of one individual succeed or fail together.
+    One identity says nothing about others, so its intervals are 0 to 100.
+    """
+    scored = scores.first_rank > 0
+    identities = pd.factorize(as_labels(query_ids, "query_ids", len(scored))[scored])[0]
+    per_query = {
+        "mAP": scores.average_precision,
+        "rank1": scores.first_rank == 1,
+        "rank5": scores.first_rank <= 5,
+        "mINP": scores.inverse_penalty,
+    }
+    sizes = np.bincount(identities)
+    if len(sizes) < 2:
+        return dict.fromkeys(per_query, (0.0, 100.0))
+    totals = np.column_stack([np.bincount(identities, values[scored]) for values in per_query.values()])
+    random = np.random.default_rng(seed % 2**32)
+    means = np.empty((RESAMPLES, len(per_query)))
+    for mean in means:
+        times_drawn = np.bincount(random.integers(len(sizes), size=len(sizes)), minlength=len(sizes))
+        mean[:] = times_drawn @ totals / (times_drawn @ sizes)
+    bounds = np.percentile(100 * means, [2.5, 97.5], axis=0).T
+    return {name: (float(low), float(high)) for name, (low, high) in zip(per_query, bounds, strict=True)}

@@ -1,0 +1,37 @@
+"""Checking vectors and scaling them to unit length, the form that every search here expects."""
+
+from typing import Any
+
+import numpy as np
+
+from resight.errors import InputError
+
+
+def unit_rows(vectors: Any, name: str) -> np.ndarray:
+    """A float32 copy of a list, array or tensor with rows of length 1. `name` is for messages."""
+    rows = _as_matrix(vectors, name)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+    for faulty, fault in ((~np.isfinite(lengths), "holds NaN or infinity"), (lengths == 0, "is all zeros")):
+        if faulty.any():
+            raise InputError(
+                f"Row {faulty.argmax()} of the {name} vectors {fault} "
+                f"({faulty.sum():,} of {len(rows):,} rows are like this)."
+            )
+    units = np.empty(rows.shape, np.float32)
+    return np.divide(rows, lengths.astype(rows.dtype)[:, None], out=units)
+
+
+def _as_matrix(vectors: Any, name: str) -> np.ndarray:
+    if hasattr(vectors, "detach"):  # a tensor, which may track gradients or be bfloat16
+        vectors = vectors.detach().cpu().float()
+    expected = f"The {name} vectors must be numbers in a 2-D array, one row per picture"
+    try:
+        rows = np.asarray(vectors)
+        rows = rows if rows.dtype == np.float64 else rows.astype(np.float32, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{expected}: {error}") from error
+    if rows.shape[:1] == (0,):
+        raise InputError(f"There are no {name} vectors.")
+    if rows.ndim != 2:
+        raise InputError(f"{expected}; their shape is {rows.shape}.")
+    return rows
