@@ -1,0 +1,73 @@
+"""An evaluation as one HTML file that needs nothing else to open."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import numpy as np
+import pandas as pd
+
+from resight.data.images import Picture
+from resight.evaluation.metrics import Scores
+from resight.files import write_text
+from resight.reports.examples import best_and_worst, illustrate
+from resight.reports.pairs import Pairs, identity_codes
+from resight.reports.plots import cmc_curve, similarity_histograms
+
+
+@dataclass(frozen=True)
+class EvaluationReport:
+    """What the page shows. Table rows, vectors and per-query scores line up by position, not by index."""
+
+    dataset: str
+    model: str
+    protocol: str
+    protocol_description: str
+    reranked: bool
+    notes: Sequence[str]  # caveats, shown above the scores
+    scores: Scores
+    intervals: Mapping[str, tuple[float, float]]  # 95%, for mAP, rank1, rank5 and mINP
+    queries: pd.DataFrame
+    gallery: pd.DataFrame
+    query_vectors: np.ndarray  # unit rows
+    gallery_vectors: np.ndarray
+    ignore: Sequence[tuple[np.ndarray, np.ndarray]]  # a query ignores rows with its key, unless negative
+    saliency: Callable[[Sequence[Picture]], np.ndarray]  # [n, h, w], each over its whole picture
+    baseline: Scores | None = None  # the model before training
+
+
+def write_report(path: Path, report: EvaluationReport) -> None:
+    scores, baseline = report.scores, report.baseline
+    if not scores.top.size:
+        raise ValueError("The report shows each query's best matches: score with keep_top=10.")
+    query_ids, gallery_ids = identity_codes(report.queries, report.gallery)
+    pairs = Pairs(report.query_vectors, report.gallery_vectors, query_ids, gallery_ids, report.ignore)
+    same, different = pairs.sample()
+    best, worst = best_and_worst(scores, query_ids)
+    examples = illustrate(best + worst, report.queries, report.gallery, scores, pairs, report.saliency)
+    page = _template().render(
+        report=report,
+        individuals=len(np.unique(query_ids[scores.first_rank > 0])),
+        cmc_curve=cmc_curve(scores.cmc, None if baseline is None else baseline.cmc),
+        histograms=similarity_histograms(same, different),
+        same_pairs=len(same),
+        different_pairs=len(different),
+        best=examples[: len(best)],
+        worst=examples[len(best) :],
+    )
+    # A file name that is not valid Unicode should not cost the user the report.
+    write_text(path, page.encode("utf-8", errors="replace").decode("utf-8"))
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("resight.reports"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["thousands"] = "{:,}".format
+    environment.filters["tenths"] = "{:.1f}".format
+    return environment.get_template("evaluation.html")
