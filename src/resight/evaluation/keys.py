@@ -16,15 +16,15 @@ def as_labels(values: Any, name: str, count: int) -> np.ndarray:
     expected = f"{name} must hold one label for each of the {count:,} vectors"
     if isinstance(values, str) or not np.iterable(values) or getattr(values, "ndim", 1) != 1:
         raise InputError(f"{expected}, in a flat list or array.")
-    if hasattr(values, "tolist"):
-        values = values.tolist()
-    # A tensor in a list hashes by address, so it would never equal another.
-    labels = np.fromiter((item.tolist() if hasattr(item, "tolist") else item for item in values), object)
-    if len(labels) != count:
-        raise InputError(f"{expected}, but holds {len(labels):,}.")
-    if any(isinstance(label, list) for label in labels):
+    items = values.tolist() if hasattr(values, "tolist") else list(values)
+    if len(items) != count:
+        raise InputError(f"{expected}, but holds {len(items):,}.")
+    if any(hasattr(kind, "tolist") for kind in set(map(type, items))):
+        # A tensor in a list hashes by address, so it would never equal another.
+        items = [item.tolist() if hasattr(item, "tolist") else item for item in items]
+    if not all(kind.__hash__ is not None for kind in set(map(type, items))):
         raise InputError(f"{expected}, in a flat list or array.")
-    return labels
+    return np.fromiter(items, object, count)
 
 
 def shared_keys(query_labels: np.ndarray, gallery_labels: np.ndarray) -> KeyPair:

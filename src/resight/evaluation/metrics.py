@@ -60,7 +60,7 @@ def score(
     if query_cameras is not None:
         cameras = _label_keys(query_cameras, gallery_cameras, "cameras", len(query), len(gallery))
         ignore.append(both(identities, cameras))
-    one_set = np.array_equal(*identities) and np.allclose(query, gallery, rtol=0, atol=1e-6)
+    one_set = np.array_equal(*identities) and bool(np.abs(query - gallery).max() < 1e-6)
     if one_set:
         ignore.append((np.arange(len(query)), np.arange(len(gallery))))
     scores = _score(query, gallery, identities, ignore, rerank, keep_top=0, pool_once=one_set)

@@ -10,7 +10,7 @@ from numba import njit
 
 from resight.evaluation.keys import Groups
 
-# With most bins empty of matches, most wrong answers need no comparison at all.
+# Enough that a bin seldom holds more than two matches.
 BINS_PER_MATCH = 8
 SPARE_BINS = 1024
 
@@ -24,7 +24,7 @@ def rank_matches(block: np.ndarray, matches: Groups) -> np.ndarray:
     """Rows of (average precision, inverse penalty, first rank), NaN with no match. Spoils `block`."""
     results = np.full((len(block), 3), np.nan)
     most = int((matches.stops - matches.starts).max())
-    values = np.empty(most, np.float32)
+    values = np.empty(most + 2, np.float32)
     positions, gaps = np.empty((2, most + 1), np.uint32)
     before_bin = np.empty(BINS_PER_MATCH * most + SPARE_BINS + 4, np.uint32)
     candidates = np.empty(block.shape[1] + 1, np.uint32)
@@ -40,7 +40,7 @@ def _strike_out(block: np.ndarray, members: np.ndarray, starts: np.ndarray, stop
 
 
 @njit(cache=True, nogil=True)
-def _bin(value: float, best: float, scale: float) -> np.uint32:
+def _bin(value: np.float32, best: np.float32, scale: np.float32) -> np.uint32:
     """Never falls as the value does. Bin 0 is for values well above the best match."""
     return np.uint32(max((best - value) * scale + np.float32(1), np.float32(0)))
 
@@ -69,9 +69,9 @@ def _rank_matches(
         if count == 0:
             continue
         bins = BINS_PER_MATCH * count + SPARE_BINS
-        scale = np.float32(bins / max(best - worst, 1e-9))
+        scale = np.float32(bins / max(float(best - worst), 1e-9))
         _take_matches(row, candidates[:count], best, scale, before_bin[: bins + 4], values, positions)
-        _count_wrong(row, values[:count], positions, scale, before_bin, candidates, gaps)
+        _count_wrong(row, values[: count + 2], positions, scale, before_bin, candidates, gaps)
 
         rank, precisions = 0, 0.0
         for match in range(count):
@@ -86,8 +86,8 @@ def _rank_matches(
 def _take_matches(
     row: np.ndarray,
     matches: np.ndarray,
-    best: float,
-    scale: float,
+    best: np.float32,
+    scale: np.float32,
     before_bin: np.ndarray,
     values: np.ndarray,
     positions: np.ndarray,
@@ -123,28 +123,37 @@ def _count_wrong(
     row: np.ndarray,
     values: np.ndarray,
     positions: np.ndarray,
-    scale: float,
+    scale: np.float32,
     before_bin: np.ndarray,
     candidates: np.ndarray,
     gaps: np.ndarray,
 ) -> None:
-    """Set gaps[m] to the number of wrong answers that have exactly m matches ahead of them."""
-    best, worst = values[0], values[len(values) - 1]
-    for match in range(len(values) + 1):
+    """Set gaps[m] to the number of wrong answers that have exactly m matches ahead of them.
+
+    `values` has two spare places at its end, so that two matches can always be read without a branch.
+    """
+    matches = len(values) - 2
+    best, worst = values[0], values[matches - 1]
+    values[matches] = values[matches + 1] = -np.inf
+    for match in range(matches + 1):
         gaps[match] = 0
     # Gathered without a branch, which middling vectors would make unpredictable.
     count = np.uint64(0)
     for column in range(len(row)):
         candidates[count] = column
         count += np.uint64(row[column] >= worst)
-    for position in candidates[:count]:
+    for slot in range(count):
+        position = candidates[slot]
         value = row[position]
         home = _bin(value, best, scale)
-        low, high = before_bin[home], before_bin[home + 1]
-        while low < high:
-            middle = np.uint32((low + high) // 2)
-            if values[middle] > value or (values[middle] == value and positions[middle] < position):
-                low = np.uint32(middle + 1)
-            else:
-                high = middle
-        gaps[low] += 1
+        gap = np.uint64(before_bin[home])
+        gap += np.uint64(values[gap] > value) + np.uint64(values[gap + np.uint64(1)] > value)
+        if values[gap] >= value:  # a tie, or a bin crowded with matches: bisect it
+            end = np.uint64(before_bin[home + 1])
+            while gap < end:
+                middle = (gap + end) // np.uint64(2)
+                if values[middle] > value or (values[middle] == value and positions[middle] < position):
+                    gap = middle + np.uint64(1)
+                else:
+                    end = middle
+        gaps[gap] += 1
