@@ -33,7 +33,10 @@ _SIDES = {
     "up": "top",
 }
 # `NaN` and `NA` count only as programs spell them, because Nan and Na are names.
-_NOTHING = re.compile(r"NA|na|NaN|nan|NaT|<NA>|None|\\N|(?i:#?n/a|null|unknown|unidentified)|[-–—_?.]*")
+_NOTHING = re.compile(
+    r"NA|na|NaN|nan|NaT|<NA>|None|\\N|(?i:#?n/a|null|unknown|unidentified)|[-–—_?.]*"
+    r"|#(?:REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)"  # a spreadsheet's failed formula
+)
 _INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 _BOX_FORM = "A box is [x, y, width, height] in pixels, such as [120, 40, 300, 200]"
 
@@ -56,12 +59,18 @@ def tidy(cell: object) -> str:
     written = str(cell)
     if not written.isascii():
         written = unicodedata.normalize("NFC", _INVISIBLE.sub("", written).replace("\xa0", " "))
-    return written.strip()
+    return written.rstrip("\0").strip()
 
 
 def text(cell: object) -> str | None:
     written = tidy(cell)
     return None if _NOTHING.fullmatch(written) else written
+
+
+def code(cell: object) -> str | None:
+    """A camera's or track's name. Programs write 1 as 1.0 once its column has a blank."""
+    written = text(cell)
+    return written and re.sub(r"^(\d+)\.0+$", r"\1", written)
 
 
 def split(cell: object) -> str | None:

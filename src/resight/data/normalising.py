@@ -24,7 +24,7 @@ def normalise(raw: pd.DataFrame, root: Path, source: str, date_order: str | None
     if "identity" not in table:
         table["identity"] = None
     parsers: dict[str, Callable[[object], object]] = dict.fromkeys(("identity", *TEXT_COLUMNS), cells.text)
-    parsers |= {"split": cells.split, "bbox": cells.box}
+    parsers |= {"camera": cells.code, "track": cells.code, "split": cells.split, "bbox": cells.box}
     for name, parse in parsers.items():
         if name in table:
             table[name] = _parsed(table[name], parse, source)
@@ -61,9 +61,7 @@ def _rows_with_paths(raw: pd.DataFrame, source: str) -> pd.DataFrame:
     if blank.all():
         raise InputError(f"{source} lists no photos.")
     if blank.any():
-        say(
-            f"{source}: left out {blank.sum()} row(s) with no path, the first being row {raw.index[blank][0]}."
-        )
+        say(f"{source}: left out {blank.sum()} row(s) with no path, from row {raw.index[blank][0]} on.")
     return table[~blank].copy()
 
 

@@ -21,7 +21,7 @@ PIXEL_LIMIT = 160_000_000  # under the 179 million at which Pillow itself refuse
 pillow_heif.register_heif_opener()
 Image.init()
 # Only photo formats: some of Pillow's others run outside programs.
-_FORMATS = [
+_FORMATS: list[str] = [
     name
     for name in ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "HEIF", "AVIF", "PPM")
     if name in Image.OPEN

@@ -1,5 +1,6 @@
 """CSV, TSV, xlsx and Parquet files as raw tables, indexed by the row that a spreadsheet shows."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from resight.data.headers import header_key, missing_column
 from resight.data.options import ReadOptions
 from resight.data.workbooks import read_sheets
 from resight.errors import InputError
+from resight.messages import say
 
 Rows = Sequence[Sequence[object]]
 
@@ -65,7 +67,8 @@ def _header_position(rows: Rows, path_header: str) -> int | None:
 
 
 def _under_header(rows: Rows, path: Path, options: ReadOptions) -> pd.DataFrame:
-    start = _header_position(rows, options.columns.get("path", "path"))
+    path_header = options.columns.get("path", "path")
+    start = _header_position(rows, path_header)
     if start is None:
         widest = max(rows[:HEADER_SEARCH_ROWS], key=_filled, default=[])
         if not _filled(widest):
@@ -82,7 +85,20 @@ def _under_header(rows: Rows, path: Path, options: ReadOptions) -> pd.DataFrame:
                 'Put quotation marks around a cell that holds the separator, as in "[10, 20, 30, 40]".'
             )
         body[number] = [*row[: len(header)], *[None] * (len(header) - len(row))]
+    _drop_footer(body, list(map(header_key, header)).index(header_key(path_header)), path)
     names = [str(name) if tidy(name) else f"column {place}" for place, name in enumerate(header, 1)]
     raw = pd.DataFrame(list(body.values()), index=list(body), columns=names, dtype=object)
     used = [bool(tidy(name)) or any(map(tidy, raw.iloc[:, place])) for place, name in enumerate(header)]
     return raw.loc[:, used]
+
+
+def _drop_footer(body: dict[int, list[object]], path_place: int, path: Path) -> None:
+    """A total or a note below the photos has no file name where they have one."""
+    numbers = list(body)
+    for count, number in enumerate(reversed(numbers)):
+        if re.search(r"\.\w|[/\\]", tidy(body[number][path_place])):
+            for below in numbers[len(numbers) - count :]:
+                say(
+                    f"{path}: left out row {below} ('{tidy(body.pop(below)[path_place])}'): it names no file."
+                )
+            return

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from resight.data.cells import is_missing, tidy
+from resight.data.cells import is_missing
 from resight.data.delimited import protect
 from resight.data.table import FILE
 from resight.errors import InputError
@@ -81,7 +81,7 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
 def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     # A workbook's column may mix numbers and text, which Parquet cannot.
     for name in table.columns:
-        if pd.api.types.infer_dtype(table[name]) in ("mixed", "mixed-integer") and name != "bbox":
-            if not any(isinstance(cell, list | tuple | dict | np.ndarray) for cell in table[name]):
-                table[name] = [None if is_missing(cell) else tidy(cell) for cell in table[name]]
+        mixed = pd.api.types.infer_dtype(table[name]).startswith("mixed")
+        if mixed and any(isinstance(cell, str) for cell in table[name]):
+            table[name] = [None if is_missing(cell) else str(_plain(cell)) for cell in table[name]]
     table.to_parquet(path, index=False)

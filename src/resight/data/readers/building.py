@@ -15,10 +15,10 @@ from resight.messages import say
 CAMERA_COLUMNS = ["path", "identity", "camera", "split"]
 
 
-def camera_set(name: str, root: Path, raw: pd.DataFrame, published_rows: int) -> Dataset:
+def camera_set(name: str, root: Path, raw: pd.DataFrame, published_rows: int | None) -> Dataset:
     """A person or vehicle set, scored on its publisher's split."""
     table = normalise(raw, root, str(root))
-    if len(table) != published_rows:
+    if published_rows not in (None, len(table)):
         say(
             f"{root} has {len(table):,} pictures where {name} has {published_rows:,}; scores may not compare."
         )
