@@ -1,0 +1,152 @@
+"""timm models behind one interface: pictures in, one vector each out."""
+
+from copy import deepcopy
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from timm.layers import DropPath, PatchEmbed
+from timm.models import ResNet, VisionTransformer
+from torch import Tensor, nn
+
+from resight.errors import InputError
+from resight.models.card import Architecture
+from resight.models.hardware import mixed_precision
+
+
+class PooledBackbone(nn.Module):
+    """Any timm model, through its own pooling."""
+
+    def __init__(self, model: Any, architecture: Architecture) -> None:
+        super().__init__()
+        if architecture.patch_stride or architecture.jigsaw_shift or architecture.side_keys:
+            raise InputError(f"This recipe needs a plain Vision Transformer, not {architecture.backbone}.")
+        if isinstance(model, ResNet):
+            _adapt_resnet(model, architecture)
+        self.model = model
+        self.width: int = getattr(model, "head_hidden_size", model.num_features)
+
+    def forward(self, images: Tensor) -> Tensor:
+        with mixed_precision(images.device):
+            return self.model(images.contiguous(memory_format=torch.channels_last)).float()
+
+    def feature_map(self, images: Tensor) -> Tensor:
+        with mixed_precision(images.device):
+            if hasattr(self.model, "forward_intermediates"):
+                features = self.model.forward_intermediates(images, indices=1, intermediates_only=True)[-1]
+            else:
+                features = self.model.forward_features(images)
+        return features.float()
+
+    def saliency(self, images: Tensor) -> Tensor:
+        """How strongly each cell of the last feature map responds."""
+        return self.feature_map(images).norm(dim=1)
+
+
+def _adapt_resnet(model: Any, architecture: Architecture) -> None:
+    if architecture.last_stride == 1:
+        for layer in model.layer4[0].modules():
+            if isinstance(layer, nn.Conv2d):
+                layer.stride = (1, 1)
+            elif isinstance(layer, nn.AvgPool2d):  # the shortcut of the "D" variants
+                layer.kernel_size, layer.stride = 1, 1
+    if not architecture.stem_relu:
+        model.act1 = nn.Identity()
+
+
+class TokenBackbone(nn.Module):
+    """A plain ViT at any size and stride, cut before its last block so that methods can branch there."""
+
+    def __init__(self, model: Any, architecture: Architecture) -> None:
+        super().__init__()
+        self.model = model
+        self.pool_patches = architecture.pool_patches
+        self.token_width: int = model.embed_dim
+        self.width = self.token_width * (2 if self.pool_patches else 1)
+        self.prefix: int = model.num_prefix_tokens
+        self.grid: tuple[int, int] = model.patch_embed.grid_size
+        self.patch: int = model.patch_embed.patch_size[0]
+        self.keep_share = 1.0  # of the patches, while training
+
+    def fit_input(self, architecture: Architecture, smooth: bool = True) -> None:
+        """Resample the position embedding for a size and stride. `smooth` is bicubic, otherwise bilinear."""
+        model, stem, patch = self.model, self.model.patch_embed, self.patch
+        stride = architecture.patch_stride or patch
+        if min(architecture.size) < patch:
+            raise InputError(f"size {list(architecture.size)} is smaller than one patch of {patch} px.")
+        rows, columns = ((side - patch) // stride + 1 for side in architecture.size)
+        if model.pos_embed is not None and (rows, columns) != self.grid:
+            model.pos_embed = nn.Parameter(self._resampled_positions((rows, columns), smooth))
+        self.grid = stem.grid_size = (rows, columns)
+        stem.img_size, stem.proj.stride = architecture.size, (stride, stride)
+
+    def _resampled_positions(self, grid: tuple[int, int], smooth: bool) -> Tensor:
+        # Not timm's resample_abs_pos_embed: it skips grids that differ in shape but not in cell count.
+        positions = self.model.pos_embed.detach()
+        prefix = 0 if self.model.no_embed_class else self.prefix
+        cells = positions[:, prefix:].unflatten(1, self.grid).permute(0, 3, 1, 2)
+        cells = F.interpolate(cells, grid, mode="bicubic" if smooth else "bilinear", antialias=smooth)
+        return torch.cat([positions[:, :prefix], cells.flatten(2).transpose(1, 2)], dim=1)
+
+    def set_drop_path(self, deepest: float) -> None:
+        blocks = self.model.blocks
+        for depth, block in enumerate(blocks):
+            rate = deepest * depth / max(len(blocks) - 1, 1)
+            block.drop_path1, block.drop_path2 = DropPath(rate), DropPath(rate)
+
+    def trunk(self, images: Tensor, offset: Tensor | None = None) -> Tensor:
+        """The tokens that enter the last block. `offset` is one vector a picture, added to all its tokens."""
+        model = self.model
+        with mixed_precision(images.device):
+            patches = model.patch_embed(images)
+            tokens = model._pos_embed(patches)
+            if offset is not None:
+                tokens = tokens + offset[:, None]
+            if self.training and self.keep_share < 1:
+                tokens = self._drop_patches(tokens)
+            return model.blocks[:-1](model.norm_pre(tokens))
+
+    def _drop_patches(self, tokens: Tensor) -> Tensor:
+        order = torch.rand(tokens.shape[:2], device=tokens.device)
+        order[:, : self.prefix] = torch.arange(-self.prefix, 0)
+        count = self.prefix + max(1, round(self.keep_share * (tokens.shape[1] - self.prefix)))
+        return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None], dim=1)
+
+    def top(self, tokens: Tensor, branch: nn.Module | None = None) -> Tensor:
+        """Run the last block and final norm, or a `branch` that stands in for them, and pool."""
+        with mixed_precision(tokens.device):
+            tokens = self.model.norm(self.model.blocks[-1](tokens)) if branch is None else branch(tokens)
+            pooled = self.model.forward_head(tokens, pre_logits=True).float()
+        if self.pool_patches:
+            return torch.cat([pooled, tokens[:, self.prefix :].float().mean(dim=1)], dim=1)
+        return pooled
+
+    def new_branch(self) -> nn.Module:
+        return deepcopy(nn.Sequential(self.model.blocks[-1], self.model.norm))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.top(self.trunk(images))
+
+    def feature_map(self, images: Tensor) -> Tensor:
+        with mixed_precision(images.device):
+            patches = self.model.forward_features(images)[:, self.prefix :]
+        return patches.float().mT.unflatten(2, self.grid)
+
+    def saliency(self, images: Tensor) -> Tensor:
+        """The last block's attention from the class token (or from all tokens) to each patch."""
+        tokens = self.trunk(images)
+        block = self.model.blocks[-1]
+        with mixed_precision(images.device):
+            qkv = block.attn.qkv(block.norm1(tokens)).unflatten(2, (3, block.attn.num_heads, -1))
+        queries, keys, _ = qkv.float().permute(2, 0, 3, 1, 4)
+        queries = queries[:, :, :1] if self.prefix else queries
+        attention = (queries @ keys.mT * block.attn.scale).softmax(dim=-1).mean(dim=(1, 2))
+        return attention[:, self.prefix :].unflatten(1, self.grid)
+
+
+def wrap_backbone(model: Any, architecture: Architecture, smooth: bool) -> PooledBackbone | TokenBackbone:
+    if not (isinstance(model, VisionTransformer) and type(model.patch_embed) is PatchEmbed):
+        return PooledBackbone(model, architecture)
+    backbone = TokenBackbone(model, architecture)
+    backbone.fit_input(architecture, smooth)
+    return backbone

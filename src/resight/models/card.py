@@ -1,0 +1,58 @@
+"""What a model folder's `model.json` says: how to rebuild the network, and where it came from."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+FORMAT_VERSION = 1
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Architecture(Strict):
+    """Everything needed to rebuild a network and feed it, without a network connection."""
+
+    backbone: str
+    backbone_arguments: dict[str, Any] = {}
+    size: tuple[PositiveInt, PositiveInt]  # height, width
+    mean: tuple[float, float, float]
+    std: tuple[float, float, float]
+    patch_stride: PositiveInt | None = None
+    last_stride: Literal[1, 2] = 2
+    stem_relu: bool = True
+    pool_patches: bool = False
+    jigsaw_shift: PositiveInt | None = None
+    side_columns: tuple[str, ...] = ()
+    side_keys: tuple[str, ...] = ()
+    embedding: Literal["before_neck", "after_neck"] = "before_neck"
+    whitened: bool = False
+    turns: Literal[1, 2, 4] = 1
+
+
+class Training(Strict):
+    recipe: dict[str, Any]
+    seed: int
+    steps: int
+    minutes: float
+    identities: tuple[str, ...]  # of this run and of the runs it started from
+    protocols: dict[str, str]  # by the fingerprint of each table
+    validation_mAP: float | None = None
+    start_validation_mAP: float | None = None
+
+
+class ModelCard(Strict):
+    format_version: int = FORMAT_VERSION
+    architecture: Architecture
+    licence: str
+    training: Training | None = None
+
+
+def describe_faults(error: ValidationError) -> str:
+    """The first fault of each field, on one line."""
+    faults: dict[object, str] = {}
+    for fault in error.errors():
+        field = fault["loc"][0] if fault["loc"] else "settings"
+        faults.setdefault(field, f"{field}: {fault['msg']}")
+    return "; ".join(faults.values())

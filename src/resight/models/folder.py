@@ -1,0 +1,66 @@
+"""The model folder: `model.safetensors` and a versioned `model.json`."""
+
+import json
+from pathlib import Path
+
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from resight.errors import InputError
+from resight.files import replacing, write_text
+from resight.models.card import FORMAT_VERSION, ModelCard, describe_faults
+from resight.models.network import Network
+from resight.models.pretrained import create_timm_model
+
+CARD, WEIGHTS = "model.json", "model.safetensors"
+
+
+def save_folder(folder: Path, network: Network, card: ModelCard) -> None:
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+    with replacing(folder / WEIGHTS) as scratch:
+        scratch.write_bytes(save(tensors))
+    write_text(folder / CARD, card.model_dump_json(indent=2))  # last: it marks the folder as whole
+
+
+def read_card(folder: Path) -> ModelCard:
+    path = folder / CARD
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {content['format_version']}; this Resight reads up to "
+                f"{FORMAT_VERSION}. Upgrade Resight."
+            )
+        return ModelCard.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a Resight model card: {error!r}") from error
+
+
+def load_folder(folder: Path, card: ModelCard) -> Network:
+    path = folder / WEIGHTS
+    try:
+        tensors = load_file(path)
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is missing or not a whole safetensors file: {error}") from error
+    network = Network(card.architecture, create_timm_model(card.architecture, None))
+    if faults := _faults(network.state_dict(), tensors):
+        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
+        raise InputError(f"{path} does not fit its {CARD}: {'; '.join(faults[:5])}{more}.")
+    network.load_state_dict(tensors)
+    return network
+
+
+def _faults(wanted: dict[str, Tensor], found: dict[str, Tensor]) -> list[str]:
+    faults = [f"{name} is missing" for name in wanted if name not in found]
+    for name, tensor in found.items():
+        if name not in wanted:
+            faults.append(f"{name} is unexpected")
+        elif tensor.shape != wanted[name].shape:
+            faults.append(f"{name} has shape {list(tensor.shape)}, not {list(wanted[name].shape)}")
+        elif not tensor.sum().isfinite():
+            faults.append(f"{name} holds values that are not finite")
+    return faults

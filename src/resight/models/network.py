@@ -1,0 +1,132 @@
+"""The Re-ID network: a backbone, its optional branches, and the necks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from resight.errors import InputError
+from resight.models.backbones import TokenBackbone, wrap_backbone
+from resight.models.card import Architecture
+from resight.models.hardware import fused_attention_pays, keep_freed_memory
+from resight.models.rearrange import JIGSAW_PARTS, jigsaw_parts
+
+_SIDE_WEIGHT = 3.0
+
+
+def new_neck(width: int) -> nn.BatchNorm1d:
+    """BNNeck: batch normalisation whose shift stays at zero."""
+    neck = nn.BatchNorm1d(width)
+    neck.bias.requires_grad_(False)
+    return neck
+
+
+def side_keys_of(table: pd.DataFrame, columns: tuple[str, ...]) -> list[str]:
+    """Each row's camera, view or both, as one key."""
+    cells = table.reindex(columns=list(columns)).astype("string").fillna("")
+    return ["/".join(row) for row in cells.to_numpy()]
+
+
+class Network(nn.Module):
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, architecture: Architecture, timm_model: Any, smooth_positions: bool = True) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.backbone = wrap_backbone(timm_model, architecture, smooth_positions)
+        self.width = self.backbone.width
+        self.register_buffer("mean", torch.tensor(architecture.mean).view(3, 1, 1), persistent=False)
+        self.register_buffer("std", torch.tensor(architecture.std).view(3, 1, 1), persistent=False)
+        self.jigsaw = self.side_embedding = None
+        if architecture.jigsaw_shift:
+            if self.vit.grid[0] * self.vit.grid[1] < JIGSAW_PARTS:
+                raise InputError(f"The jigsaw module needs at least {JIGSAW_PARTS} patches. Raise size.")
+            self.jigsaw = self.vit.new_branch()
+        if architecture.side_keys:
+            self.side_embedding = nn.Parameter(
+                0.02 * torch.randn(len(architecture.side_keys), self.vit.token_width)
+            )
+        self.feature_count = 1 + JIGSAW_PARTS * (self.jigsaw is not None)
+        self.necks = nn.ModuleList(new_neck(self.width) for _ in range(self.feature_count))
+        self.whitening = nn.Linear(self.dimensions, self.dimensions) if architecture.whitened else None
+
+    @property
+    def dimensions(self) -> int:
+        return self.width * self.feature_count
+
+    @property
+    def device(self) -> torch.device:
+        return self.mean.device
+
+    @property
+    def vit(self) -> TokenBackbone:
+        if not isinstance(self.backbone, TokenBackbone):
+            raise InputError(
+                f"This recipe needs a plain Vision Transformer, not {self.architecture.backbone}."
+            )
+        return self.backbone
+
+    def set_whitening(self, whitening: nn.Linear | None) -> None:
+        self.whitening = whitening
+        self.architecture = self.architecture.model_copy(update={"whitened": whitening is not None})
+
+    def side_indices(self, table: pd.DataFrame) -> np.ndarray:
+        """Each row's place in the side embedding; -1 where training never saw its camera or view."""
+        if not self.architecture.side_keys:
+            return np.full(len(table), -1)
+        keys = side_keys_of(table, self.architecture.side_columns)
+        return pd.Index(self.architecture.side_keys).get_indexer(keys)
+
+    def scale(self, pixels: np.ndarray) -> Tensor:
+        """uint8 [N, H, W, 3] to float [N, 3, H, W] between 0 and 1, on the network's device."""
+        return torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2) / 255
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+    def side_offset(self, sides: Tensor | None) -> Tensor | None:
+        if self.side_embedding is None:
+            return None
+        # Index -1, an unknown camera, takes the mean of the known ones.
+        rows = torch.cat([self.side_embedding, self.side_embedding.mean(dim=0, keepdim=True)])
+        return _SIDE_WEIGHT * (rows[-1:] if sides is None else rows[sides])
+
+    def forward(self, images: Tensor, sides: Tensor | None = None) -> list[Tensor]:
+        """Features of normalised images before the necks: the global one, then any local ones."""
+        if not isinstance(self.backbone, TokenBackbone):
+            return [self.backbone(images)]
+        vit = self.backbone
+        tokens = vit.trunk(images, self.side_offset(sides))
+        features = [vit.top(tokens)]
+        if shift := self.architecture.jigsaw_shift:
+            prefix, patches = tokens[:, : vit.prefix], tokens[:, vit.prefix :]
+            for part in jigsaw_parts(patches, shift):
+                features.append(vit.top(torch.cat([prefix, part], dim=1), self.jigsaw))
+        return features
+
+    def embed(self, images: Tensor, sides: Tensor | None = None) -> Tensor:
+        """Unit vectors of normalised images."""
+        turns = self.architecture.turns
+        views = (self._embed_view(images.rot90(turn * 4 // turns, (2, 3)), sides) for turn in range(turns))
+        vectors = F.normalize(torch.stack(list(views)).mean(dim=0))
+        return vectors if self.whitening is None else F.normalize(self.whitening(vectors))
+
+    def _embed_view(self, images: Tensor, sides: Tensor | None) -> Tensor:
+        features = self(images, sides)
+        if self.architecture.embedding == "after_neck":
+            features = [neck(feature) for neck, feature in zip(self.necks, features, strict=True)]
+        whole, *parts = features
+        return F.normalize(torch.cat([whole, *(part / JIGSAW_PARTS for part in parts)], dim=1))
+
+
+def move_to(module: nn.Module, device: torch.device) -> None:
+    """Move a module to a device, and choose the kernels that are fastest there."""
+    keep_freed_memory()
+    module.to(device)
+    for layer in module.modules():
+        if getattr(layer, "fused_attn", False) and not fused_attention_pays(device):
+            layer.fused_attn = False  # type: ignore[assignment]

@@ -1,0 +1,56 @@
+"""What `--model` names: a model folder or a published model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from resight.errors import InputError
+from resight.models.backbones import TokenBackbone
+from resight.models.card import Architecture, ModelCard
+from resight.models.folder import CARD, load_folder, read_card
+from resight.models.network import Network
+from resight.models.pretrained import Pretrained, create_timm_model, find_pretrained
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    card: ModelCard
+    weights: Path | Pretrained
+
+    def load(self) -> Network:
+        """The model as it is."""
+        if isinstance(self.weights, Path):
+            return load_folder(self.weights, self.card)
+        return self.adapt(self.card.architecture)
+
+    def adapt(self, architecture: Architecture, smooth_positions: bool = True) -> Network:
+        """A new network of another size or with other parts, on this model's backbone weights."""
+        if isinstance(self.weights, Pretrained):
+            return Network(architecture, create_timm_model(architecture, self.weights), smooth_positions)
+        backbone = self.load().backbone
+        if isinstance(backbone, TokenBackbone):
+            return Network(architecture, backbone.model, smooth_positions)
+        model = create_timm_model(architecture, None)
+        try:
+            model.load_state_dict(backbone.model.state_dict())
+        except RuntimeError as error:
+            size = list(self.card.architecture.size)
+            raise InputError(f"{self.weights} only trains on at its own size: --set size={size}") from error
+        return Network(architecture, model)
+
+
+def find_model(name: str | Path) -> ModelSource:
+    # `default` is always the default model, even beside a folder of that name; ./default is the folder.
+    if name != "default":
+        path = Path(name)
+        if (path / CARD).is_file():
+            return ModelSource(read_card(path), path)
+        if path.is_file():
+            raise InputError(
+                f"{path} is a file, and a model is a folder with {CARD}. Pickled objects are never loaded."
+            )
+        if path.is_dir() and not (path / "config.json").is_file():
+            raise InputError(
+                f"{path} holds no {CARD}. If its training was interrupted, run the same command again."
+            )
+    pretrained = find_pretrained(str(name))
+    return ModelSource(pretrained.card, pretrained)
