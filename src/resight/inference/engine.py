@@ -1,0 +1,47 @@
+"""Decoded pictures through a network, in PyTorch."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from resight.models.hardware import best_device, uses_bf16
+from resight.models.network import Network, move_to
+
+# A processor is fastest while a batch's activations stay in its cache.
+_PIXELS_PER_BATCH = {"cpu": 8 * 224 * 224, "cuda": 128 * 224 * 224}
+
+
+def batch_size_for(network: Network) -> int:
+    height, width = network.architecture.size
+    return max(1, _PIXELS_PER_BATCH[network.device.type] // (height * width))
+
+
+def freeze_for_inference(network: Network) -> None:
+    """Move to the best device, and round the weights to bf16 once instead of at every batch."""
+    device = best_device()
+    move_to(network, device)
+    network.eval().requires_grad_(False)
+    if uses_bf16(device):
+        for layer in network.backbone.modules():
+            if type(layer) in (nn.Linear, nn.Conv2d):
+                layer.bfloat16()
+
+
+@torch.no_grad()
+def embed_pixels(network: Network, pixels: np.ndarray, sides: np.ndarray | None = None) -> np.ndarray:
+    """float32 unit rows for uint8 [N, H, W, 3] pictures."""
+    network.eval()
+    vectors = np.empty((len(pixels), network.dimensions), np.float32)
+    size = batch_size_for(network)
+    for start in range(0, len(pixels), size):
+        rows = slice(start, start + size)
+        images = network.normalise(network.scale(pixels[rows]))
+        indices = None if sides is None else torch.as_tensor(sides[rows], device=network.device)
+        vectors[rows] = network.embed(images, indices).cpu().numpy()
+    return vectors
+
+
+@torch.no_grad()
+def saliency_of(network: Network, pixels: np.ndarray) -> np.ndarray:
+    network.eval()
+    return network.backbone.saliency(network.normalise(network.scale(pixels))).cpu().numpy()
