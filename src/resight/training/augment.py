@@ -1,0 +1,80 @@
+"""Augmentation of a whole batch at once, on the device that trains."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from resight.models.network import Network
+from resight.training.recipe import Recipe
+
+_CONSTANT_FILL = (0.485, 0.456, 0.406)  # as published, written into the normalised picture
+
+
+def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
+    """[B, 3, H, W] between 0 and 1, to augmented and normalised."""
+    assert recipe.mirror != "auto" and recipe.rotation != "auto"
+    if recipe.mirror:
+        images = torch.where(
+            torch.rand(len(images), 1, 1, 1, device=images.device) < 0.5, images.flip(3), images
+        )
+    if recipe.rotation or recipe.warp:
+        images = _warp(images, recipe.rotation, recipe.warp)
+    if recipe.pad:
+        images = _pad_and_crop(images, recipe.pad)
+    if recipe.colour:
+        images = _change_light(images, recipe.colour)
+    images = network.normalise(images)
+    for row in torch.nonzero(torch.rand(len(images)) < recipe.erase).flatten().tolist():
+        _erase(images[row], recipe.erase_fill)
+    return images
+
+
+def _uniform(reach: float, *shape: int) -> Tensor:
+    return (2 * torch.rand(shape) - 1) * reach
+
+
+def _warp(images: Tensor, degrees: float, strength: float) -> Tensor:
+    """Rotate, zoom, stretch and shift in one resampling."""
+    count, _, height, width = images.shape
+    angle = _uniform(math.radians(degrees), count)
+    zoom, stretch = _uniform(strength, count).exp(), _uniform(strength / 2, count).exp()
+    across, down = zoom * stretch, zoom / stretch
+    shift = _uniform(strength, 2, count)
+    top = [angle.cos() * across, -angle.sin() * down * height / width, shift[0]]
+    bottom = [angle.sin() * across * width / height, angle.cos() * down, shift[1]]
+    matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3).to(images.device)
+    grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
+    return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+def _pad_and_crop(images: Tensor, pad: int) -> Tensor:
+    count, _, height, width = images.shape
+    padded = F.pad(images, (pad,) * 4)
+    corners = torch.randint(2 * pad + 1, (count, 2)).tolist()
+    return torch.stack([padded[i, :, y : y + height, x : x + width] for i, (y, x) in enumerate(corners)])
+
+
+def _change_light(images: Tensor, strength: float) -> Tensor:
+    """Saturation, contrast and brightness, and only a slight cast: colour is evidence of identity."""
+    saturation, contrast, brightness = _uniform(strength, 3, len(images), 1, 1, 1).exp().to(images.device)
+    cast = _uniform(strength / 6, len(images), 3, 1, 1).exp().to(images.device)
+    images = torch.lerp(images.mean(dim=1, keepdim=True), images, saturation)
+    images = torch.lerp(images.mean(dim=(1, 2, 3), keepdim=True), images, contrast)
+    return (images * (brightness * cast)).clamp_(0, 1)
+
+
+def _erase(image: Tensor, fill: str) -> None:
+    """BoT's constant erase or timm's noise erase, in place."""
+    _, height, width = image.shape
+    constant = fill == "constant"
+    for area_draw, ratio_draw in torch.rand(100 if constant else 10, 2).tolist():
+        area = (0.02 + area_draw * ((0.4 if constant else 1 / 3) - 0.02)) * height * width
+        ratio = 0.3 + ratio_draw * (1 / 0.3 - 0.3) if constant else 0.3 ** (1 - 2 * ratio_draw)
+        h, w = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
+        if h < height and w < width:
+            y, x = int(torch.randint(height - h + 1, ())), int(torch.randint(width - w + 1, ()))
+            hole = image[:, y : y + h, x : x + w]
+            hole[:] = image.new_tensor(_CONSTANT_FILL).view(3, 1, 1) if constant else torch.randn_like(hole)
+            return

@@ -1,0 +1,230 @@
+"""The one training loop."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from resight.errors import InputError
+from resight.messages import on_terminal, progress, say
+from resight.models.backbones import TokenBackbone
+from resight.models.network import Network, move_to
+from resight.training.augment import augment
+from resight.training.objectives.base import Batch, Objective
+from resight.training.optimizers import build_optimizers, learning_rate
+from resight.training.pace import Pace
+from resight.training.photos import Photos
+from resight.training.recipe import Recipe
+from resight.training.run_folder import RunFolder
+from resight.training.sampling import epoch_batches
+from resight.training.selection import Selection
+
+_CHECKPOINT_SECONDS = 60
+_MOST_BAD_STEPS = 5
+_ALL_PATCHES_FROM = 0.85  # the end of a run sees whole pictures, as inference will
+
+
+class _Learner(nn.Module):
+    """All that trains, as the one module that Accelerate prepares."""
+
+    def __init__(self, network: Network, objective: Objective) -> None:
+        super().__init__()
+        self.network, self.objective = network, objective
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.objective(self.network, batch)
+
+
+class Trainer:
+    """Every random draw follows from the seed and the step, so a resumed run equals an unbroken one."""
+
+    def __init__(
+        self,
+        network: Network,
+        objective: Objective,
+        recipe: Recipe,
+        photos: Photos,
+        selection: Selection,
+        run: RunFolder,
+        started: float,
+    ) -> None:
+        self.network, self.objective, self.recipe = network, objective, recipe
+        self.photos, self.selection, self.run, self.started = photos, selection, run, started
+        # The backbone chooses its own precision, so that training and inference share it.
+        self.accelerator = Accelerator(mixed_precision="no", cpu=network.device.type == "cpu")
+        if self.accelerator.num_processes > 1:
+            raise InputError("Training runs in one process. Start it without torchrun or accelerate launch.")
+        self.learner = _Learner(network, objective)
+        move_to(self.learner, self.accelerator.device)
+        self.prepared, *self.optimizers = self.accelerator.prepare(
+            self.learner, *build_optimizers(network, objective, recipe)
+        )
+        self.sides = network.side_indices(photos.table)
+        self.step, self.epoch, self.position, self.bad_steps = 0, -1, 0, 0
+        self.labels, self.batches = photos.labels, np.empty((0, 0), int)
+        self.step_seconds: list[float] = []
+        self.pace = self._first_pace()
+
+    def train(self) -> None:
+        """Run to the end of the budget, from the run's checkpoint if it has one."""
+        if state := self.run.load_checkpoint():
+            self._restore(state)
+        saved = time.monotonic()
+        with _deferred_interrupt() as interrupted, progress("Training", 1) as report:
+            while not self.pace.is_done(self.step):
+                if self.pace.needs_plan(self.step):
+                    self.pace.plan(self._steps_left())
+                before = self.pace.progress(self.step)
+                loss = self._take_step(before)
+                after = self.pace.progress(self.step)
+                report(after, f"step {self.step}, loss {loss:.2f}")
+                if not on_terminal() and int(10 * after) > int(10 * before):
+                    left = self._seconds_left()
+                    say(f"{after:4.0%}  step {self.step}, loss {loss:.2f}, about {left:.0f} s left")
+                self.selection.after_step(self.step, before, after)
+                due = interrupted.is_set() or time.monotonic() - saved > self._checkpoint_seconds()
+                if due and not self.bad_steps:
+                    self.run.save_checkpoint(self._state())
+                    saved = time.monotonic()
+                if interrupted.is_set():
+                    raise KeyboardInterrupt
+
+    def _take_step(self, done: float) -> float:
+        began, recipe = time.monotonic(), self.recipe
+        torch.manual_seed(int(np.random.SeedSequence([recipe.seed, self.step]).generate_state(1)[0]))
+        batch = self._next_batch()
+        self.learner.train()
+        if isinstance(self.network.backbone, TokenBackbone):
+            self.network.backbone.keep_share = recipe.keep_patches if done < _ALL_PATCHES_FROM else 1
+        buffers = {name: buffer.clone() for name, buffer in self.learner.named_buffers()}
+        loss = self.prepared(batch)
+        self.accelerator.backward(loss)
+        norm = self.accelerator.clip_grad_norm_(self.learner.parameters(), recipe.clip_gradient or math.inf)
+        finite = math.isfinite(loss.item()) and math.isfinite(norm)
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = learning_rate(recipe, group["peak"], done)
+            if finite:
+                optimizer.step()
+            optimizer.zero_grad()
+        self.step += 1
+        if finite:
+            self.bad_steps = 0
+        else:
+            self._skip_bad_step(buffers)
+        self.step_seconds.append(time.monotonic() - began)
+        self.run.log(
+            step=self.step,
+            epoch=self.epoch,
+            loss=loss.item() if finite else None,
+            learning_rate=learning_rate(recipe, recipe.learning_rate, done),
+            seconds=round(time.monotonic() - self.started, 2),
+        )
+        return loss.item()
+
+    def _next_batch(self) -> Batch:
+        if self.position == len(self.batches):
+            self.epoch, self.position = self.epoch + 1, 0
+            self.labels = np.asarray(self.objective.before_epoch(self.network, self.photos))
+            self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
+        rows = self.batches[self.position]
+        self.position += 1
+        images = augment(self.network.scale(self.photos.pixels[rows]), self.recipe, self.network)
+        labels, sides = (
+            torch.as_tensor(a[rows]).to(images.device, torch.long) for a in (self.labels, self.sides)
+        )
+        return Batch(images, labels, sides)
+
+    def _skip_bad_step(self, buffers: dict[str, Tensor]) -> None:
+        for name, buffer in self.learner.named_buffers():  # running statistics took the bad values in
+            buffer.copy_(buffers[name])
+        self.bad_steps += 1
+        if self.bad_steps == _MOST_BAD_STEPS or self.pace.is_done(self.step):
+            raise InputError(
+                f"The loss is not finite at step {self.step}. The last good checkpoint, if any, is kept and "
+                "the same command resumes from it. If this recurs, lower learning_rate, with a new --out."
+            )
+        say(f"The loss is not finite at step {self.step}; that step is skipped.")
+
+    def _first_pace(self) -> Pace:
+        recipe = self.recipe
+        if recipe.pace:
+            return Pace(list(recipe.pace))
+        if recipe.epochs:
+            return Pace.of_steps(recipe.epochs * len(epoch_batches(self.labels, recipe, 0)))
+        return Pace.of_steps(recipe.steps) if recipe.steps else Pace()
+
+    def _steps_left(self) -> float:
+        assert self.recipe.minutes is not None
+        if not self.step_seconds:  # just resumed, on a machine of unknown speed
+            return max(self.step * (1 - self.pace.progress(self.step)), 2)
+        seconds = float(np.mean(self.step_seconds[-20:]))
+        closing = self.selection.closing_seconds(self.step, seconds)
+        return (self.started + 60 * self.recipe.minutes - closing - time.monotonic()) / seconds
+
+    def _seconds_left(self) -> float:
+        if self.recipe.minutes:
+            return max(0, self.started + 60 * self.recipe.minutes - time.monotonic())
+        return float(np.mean(self.step_seconds[-20:])) * (self.pace.marks[-1][0] - self.step)
+
+    def _checkpoint_seconds(self) -> float:
+        """Often at first, when a run is most likely to be stopped, and at least once a minute."""
+        return min(_CHECKPOINT_SECONDS, 5 + sum(self.step_seconds[:1000]) / 2)
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "learner": self.learner.state_dict(),
+            "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
+            "selection": self.selection.state,
+            "counters": (self.step, self.epoch, self.position),
+            "labels": torch.as_tensor(self.labels),
+            "marks": self.pace.marks,
+            "seconds": time.monotonic() - self.started,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        if len(state["labels"]) != len(self.photos.labels):
+            raise InputError(
+                f"This run began with {len(state['labels'])} readable photos and now has "
+                f"{len(self.photos.labels)}. Put them back as they were, or choose another --out."
+            )
+        try:
+            self.learner.load_state_dict(state["learner"])
+        except RuntimeError as error:
+            raise InputError(f"{self.run.checkpoint} does not fit this run: {error}") from error
+        for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
+            optimizer.load_state_dict(saved)
+        self.selection.state = state["selection"]
+        self.step, self.epoch, self.position = state["counters"]
+        self.labels = state["labels"].numpy()
+        self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
+        self.pace = Pace(state["marks"])
+        self.started -= state["seconds"]
+        say(f"Resuming from step {self.step}.")
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Let the first Ctrl-C wait for the end of the step, where a checkpoint is consistent."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield interrupted
+        return
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, note)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,37 @@
+"""The default method: a cosine classifier and supervised contrast, both on the vector that is matched."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from resight.models.network import Network
+from resight.training.objectives.base import Batch, Objective
+from resight.training.objectives.losses import supervised_contrast
+from resight.training.recipe import Recipe
+
+_TEMPERATURE = 0.1
+
+
+class CosineContrast(Objective):
+    seen: Tensor
+
+    def __init__(self, network: Network, identities: int, recipe: Recipe) -> None:
+        super().__init__(network, identities, recipe)
+        self.prototypes = nn.Parameter(F.normalize(torch.randn(identities, network.width)))
+        self.register_buffer("seen", torch.zeros(identities, dtype=torch.bool))
+
+    def forward(self, network: Network, batch: Batch) -> Tensor:
+        recipe, labels = self.recipe, batch.labels
+        vectors = F.normalize(network.necks[0](network(batch.images, batch.sides)[0]))
+        self._place_new_prototypes(vectors, labels)
+        cosines = vectors @ F.normalize(self.prototypes).T
+        logits = recipe.cosine_scale * (cosines - recipe.cosine_margin * F.one_hot(labels, len(self.seen)))
+        identity = F.cross_entropy(logits, labels, label_smoothing=recipe.label_smoothing)
+        return identity + recipe.contrast_weight * supervised_contrast(vectors, labels, _TEMPERATURE)
+
+    @torch.no_grad()
+    def _place_new_prototypes(self, vectors: Tensor, labels: Tensor) -> None:
+        """Start each prototype at its first photos, so that a random one never drags the backbone."""
+        new = labels[~self.seen[labels]].unique()
+        self.prototypes[new] = F.normalize((new[:, None] == labels).float() @ vectors.nan_to_num())
+        self.seen[new] = True

@@ -1,0 +1,85 @@
+"""Which parameters train, at what rate, and how the rate moves."""
+
+import math
+import re
+from collections import defaultdict
+
+import torch
+from torch import nn
+
+from resight.errors import InputError
+from resight.models.backbones import TokenBackbone
+from resight.models.network import Network
+from resight.training.objectives.base import Objective
+from resight.training.recipe import Recipe
+
+_WARM_UP = 0.1
+
+
+def block_count(network: Network) -> int:
+    return len(network.vit.model.blocks) if isinstance(network.backbone, TokenBackbone) else 0
+
+
+def _depth(name: str, blocks: int) -> int:
+    """0 for the stem, 1 for the first block, and `blocks` for the last block and all after it."""
+    if not blocks:
+        return 0
+    if match := re.match(r"backbone\.model\.blocks\.(\d+)\.", name):
+        return int(match[1]) + 1
+    in_stem = re.match(r"backbone\.model\.(patch_embed|pos_embed|\w+_token|norm_pre)|side_embedding", name)
+    return 0 if in_stem else blocks
+
+
+def freeze_blocks(network: Network, count: int) -> None:
+    """Freeze the first `count` blocks, and with them the stem."""
+    blocks = block_count(network)
+    if count and count >= blocks:
+        raise InputError(f"frozen_blocks is {count}, but the model has {blocks} Transformer blocks.")
+    for name, parameter in network.named_parameters():
+        if count and name.startswith("backbone.") and _depth(name, blocks) <= count:
+            parameter.requires_grad_(False)
+
+
+def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """Each parameter group carries its `peak` rate."""
+    blocks = block_count(network)
+    by_peak: dict[bool, dict[float, list[nn.Parameter]]] = {False: defaultdict(list), True: defaultdict(list)}
+    for name, parameter in [*network.named_parameters(), *objective.named_parameters()]:
+        if not parameter.requires_grad:
+            continue
+        if name.startswith("backbone."):
+            peak = recipe.learning_rate * recipe.layer_decay ** (blocks - _depth(name, blocks))
+        else:
+            peak = recipe.head_learning_rate or recipe.learning_rate
+        peak *= recipe.bias_rate_factor if "bias" in name else 1
+        for_muon = recipe.optimizer == "muon" and ".blocks." in name and parameter.ndim == 2
+        by_peak[for_muon][peak].append(parameter)
+    groups, matrices = (
+        [{"params": parameters, "lr": peak, "peak": peak} for peak, parameters in by_peak[muon].items()]
+        for muon in (False, True)
+    )
+    decay = recipe.weight_decay
+    if recipe.optimizer == "sgd":
+        return [torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)]
+    adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
+    optimizers: list[torch.optim.Optimizer] = [adam(groups, weight_decay=decay, fused=True)]
+    if matrices:
+        optimizers.append(
+            torch.optim.Muon(
+                matrices, weight_decay=decay, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
+            )
+        )
+    return optimizers
+
+
+def learning_rate(recipe: Recipe, peak: float, progress: float) -> float:
+    """The published schedules move once an epoch. Any budget is spread over their `schedule_epochs`."""
+    if recipe.schedule == "linear":
+        return peak * min(0.01 + 0.99 * progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+    epoch = int(progress * recipe.schedule_epochs + 1e-9)
+    if recipe.schedule == "bot":
+        return peak * min(0.01 + 0.099 * epoch, 1) * 0.1 ** ((epoch >= 40) + (epoch >= 70))
+    epoch, base = epoch + 1, recipe.learning_rate
+    if epoch < 5:
+        return 0.01 * base + epoch * (peak - 0.01 * base) / 5
+    return 0.002 * base + (peak - 0.002 * base) * (1 + math.cos(math.pi * epoch / recipe.schedule_epochs)) / 2

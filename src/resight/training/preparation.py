@@ -1,0 +1,78 @@
+"""Everything before the first step: settings resolved, photos decoded, the starting model scored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from resight.errors import InputError
+from resight.inference.engine import freeze_for_inference
+from resight.messages import say
+from resight.models.network import Network
+from resight.models.sources import ModelSource
+from resight.training.photos import Photos, decode_photos, sample_rows
+from resight.training.recipe import Recipe
+from resight.training.resolve import resolve
+from resight.training.rows import TrainingRows
+from resight.training.symmetry import measure_symmetry
+from resight.training.validation import Validation, prepare_validation
+
+
+@dataclass(frozen=True)
+class Prepared:
+    recipe: Recipe
+    photos: Photos
+    validation: Validation | None
+    start_mAP: float | None
+
+
+def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Path) -> Prepared:
+    _require_something_to_learn(rows.train)
+    start = source.load()
+    freeze_for_inference(start)
+    symmetry = measure_symmetry(start, rows.train) if "auto" in (recipe.rotation, recipe.mirror) else None
+    recipe = resolve(recipe, rows.train, start, symmetry)
+    assert recipe.size != "auto"
+    table, validation, start_mAP = rows.train, None, None
+    if recipe.validation_share:
+        split = rows.holding_out(recipe.validation_share, recipe.seed)
+        sample = sample_rows(
+            split.val["identity"].to_numpy(object), int(recipe.validation_photos), 6, recipe.seed
+        )
+        validation = prepare_validation(split.val.iloc[sample], rows.by_camera, recipe.size, scratch)
+        if validation is None:
+            say("Too few individuals with separate photos to hold any out, so this run is not validated.")
+        else:
+            table, start_mAP = split.train, _score_start(start, validation, scratch)
+    photos = decode_photos(table, recipe.size, scratch)
+    _require_something_to_learn(photos.table)
+    identities = photos.table["identity"].nunique()
+    if identities < int(recipe.identities_per_batch):
+        say(f"A batch holds {identities} identities, not {recipe.identities_per_batch}: there are no more.")
+        recipe = recipe.changed({"identities_per_batch": identities})
+    if few := int((photos.table["identity"].value_counts() < recipe.photos_per_identity).sum()):
+        say(f"{few} identities have fewer than {recipe.photos_per_identity} photos; a batch repeats theirs.")
+    say(
+        f"Training on {len(photos.table):,} photos of {identities:,} identities, "
+        f"in batches of {recipe.identities_per_batch} × {recipe.photos_per_identity}."
+    )
+    return Prepared(recipe, photos, validation, start_mAP)
+
+
+def _score_start(start: Network, validation: Validation, scratch: Path) -> float:
+    """At the starting model's own size: the result has to beat what the user had."""
+    score = validation.mAP(validation.at_size(start.architecture.size, scratch).embed(start))
+    table = validation.photos.table
+    say(
+        f"Validating on {len(table):,} photos of {table['identity'].nunique()} held-out identities. "
+        f"The starting model's mAP is {score:.1f}."
+    )
+    return score
+
+
+def _require_something_to_learn(table: pd.DataFrame) -> None:
+    if table["identity"].nunique() < 2:
+        raise InputError(
+            f"Training needs photos of at least 2 identities, and has {table['identity'].nunique()}. "
+            "Add individuals, or keep none for testing with --train-on all."
+        )
