@@ -1,0 +1,30 @@
+"""The command line: parse, call, show. Workflows load inside the commands, so that help is instant."""
+
+import sys
+from pathlib import Path
+
+from resight.cli.commands import app
+from resight.errors import InputError
+
+_RECIPES = Path(__file__).parents[1] / "training" / "recipes"
+
+
+def main() -> None:
+    try:
+        app(_repeat_recipe_option(sys.argv[1:]), prog_name="resight")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _repeat_recipe_option(words: list[str]) -> list[str]:
+    """Read `--recipe a b` as `--recipe a --recipe b`, which is the only form that Typer knows."""
+    if words[:1] != ["benchmark"]:
+        return words
+    repeated: list[str] = []
+    for word in words:
+        is_recipe = word.endswith((".toml", "recipe.json")) or (_RECIPES / f"{word}.toml").is_file()
+        if is_recipe and repeated[-2:-1] == ["--recipe"]:
+            repeated.append("--recipe")
+        repeated.append(word)
+    return repeated

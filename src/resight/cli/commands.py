@@ -1,0 +1,157 @@
+"""One function per command."""
+
+import json
+import sys
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import resight
+from resight.cli import options as o
+
+app = Typer(
+    help="Tell individual animals, persons and vehicles apart in photos.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, Option(help="Where the herd, the model and the report go.")] = Path("resight-demo"),
+    minutes: Annotated[float, Option(help="How long to train.")] = 1,
+) -> None:
+    """Generate a herd, train on it for a minute, and write a report."""
+    print(resight.demo(out, minutes).text())
+
+
+@app.command()
+def inspect(
+    data: o.Data,
+    protocol: o.Protocol = None,
+    seed: Annotated[int, Option(min=0, help="Seeds the split.")] = 0,
+    as_json: o.AsJson = False,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Show counts, the split and protocol, unreadable files and duplicates."""
+    options = o.read_options(root, folders, columns, date_order)
+    result = resight.inspect(data, protocol=protocol, seed=seed, options=options)
+    print(json.dumps(result.as_dict()) if as_json else result.text())
+
+
+@app.command()
+def train(
+    data: o.ManyData,
+    out: Annotated[Path, Option(help="The run's folder, which becomes the model folder.")],
+    recipe: Annotated[str, Option(help="default, bot, transreid, rottrans, or a recipe file.")] = "default",
+    model: o.Start = None,
+    minutes: o.Minutes = None,
+    steps: o.Steps = None,
+    seed: Annotated[int | None, Option(min=0, help="Seeds the split and the training. By default 0.")] = None,
+    protocol: o.Protocol = None,
+    train_on: Annotated[
+        str | None, Option(metavar="SPLIT", help="Train on these rows instead: gallery, train,val or all.")
+    ] = None,
+    settings: o.Settings = None,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Train a model. If it is interrupted, the same command resumes."""
+    started = time.monotonic()  # before PyTorch loads, which is part of --minutes
+    result = resight.train(
+        data,
+        out,
+        recipe=recipe,
+        model=model,
+        minutes=minutes,
+        steps=steps,
+        seed=seed,
+        protocol=protocol,
+        train_on=train_on,
+        settings=o.read_settings(settings),
+        options=o.read_options(root, folders, columns, date_order),
+        started=started,
+    )
+    print(f"Model: {result.folder} ({result.steps:,} steps in {result.minutes:.1f} minutes)")
+    if result.validation_mAP is not None:
+        print(f"Validation mAP: {result.validation_mAP:.1f}, from {result.start_validation_mAP:.1f}")
+
+
+@app.command()
+def evaluate(
+    data: o.Data,
+    model: o.Model = "default",
+    protocol: o.Protocol = None,
+    seed: Annotated[int | None, Option(min=0, help="Seeds the split. By default the model's, or 0.")] = None,
+    rerank: Annotated[bool, Option("--rerank", help="Apply k-reciprocal re-ranking.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
+    as_json: o.AsJson = False,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Score a model: mAP, rank-1, rank-5 and mINP."""
+    options = o.read_options(root, folders, columns, date_order)
+    result = resight.evaluate(
+        data, model, protocol=protocol, seed=seed, rerank=rerank, report=report, options=options
+    )
+    if as_json:
+        for warning in result.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)
+    print(json.dumps(result.as_dict()) if as_json else result.text())
+
+
+@app.command()
+def benchmark(
+    data: o.ManyData,
+    recipe: Annotated[list[str], Option(metavar="NAME...", help="Recipe names or files.")],
+    out: Annotated[Path, Option(help="Where the runs and the table go.")],
+    seeds: Annotated[int, Option(min=1, help="How many seeds, counting from 0.")] = 1,
+    minutes: o.Minutes = None,
+    steps: o.Steps = None,
+    model: o.Start = None,
+    protocol: o.Protocol = None,
+    settings: o.Settings = None,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Train and score recipes × datasets × seeds. The same command resumes."""
+    table = resight.benchmark(
+        data,
+        recipe,
+        out,
+        seeds=seeds,
+        minutes=minutes,
+        steps=steps,
+        model=model,
+        protocol=protocol,
+        settings=o.read_settings(settings),
+        options=o.read_options(root, folders, columns, date_order),
+    )
+    print(table)
+
+
+@app.command()
+def embed(
+    data: o.Data,
+    out: Annotated[Path, Option(metavar="FILE.npz|FILE.parquet", help="Where the vectors go.")],
+    model: o.Model = "default",
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+) -> None:
+    """Write a vector for each picture."""
+    count = resight.embed(data, out, model=model, options=o.read_options(root, folders, columns, date_order))
+    print(f"{count:,} embeddings in {out}")

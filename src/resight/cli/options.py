@@ -1,0 +1,74 @@
+"""Arguments and options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from resight.errors import InputError
+
+if TYPE_CHECKING:
+    from resight.data.options import ReadOptions
+
+_DATA = "A folder of photos, a table (CSV, TSV, xlsx, Parquet), a COCO file or a known benchmark's root."
+_READING = "Reading DATA"
+
+Data = Annotated[str, Argument(help=_DATA, metavar="DATA")]
+ManyData = Annotated[list[str], Argument(help=_DATA, metavar="DATA...")]
+Model = Annotated[str, Option(help="A model folder, a timm or Hugging Face name, or default.")]
+Start = Annotated[str | None, Option("--model", help="The model to start from, in place of the recipe's.")]
+Protocol = Annotated[
+    str | None, Option(help="animal, camera, given, date or all. By default, what DATA suggests.")
+]
+Minutes = Annotated[float | None, Option(help="The time for a whole run, set-up included.")]
+Steps = Annotated[int | None, Option(help="The number of training steps, in place of a time.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe's setting.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Root = Annotated[
+    Path | None, Option(help="Where a table's paths start. By default, its folder.", rich_help_panel=_READING)
+]
+Folders = Annotated[
+    str | None, Option(metavar="identity|site|none", help="What subfolders mean.", rich_help_panel=_READING)
+]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column", metavar="NAME=HEADER", help="Map a column, as in path=Filename.", rich_help_panel=_READING
+    ),
+]
+DateOrder = Annotated[
+    str | None,
+    Option(metavar="dmy|mdy", help="How to read dates such as 03/04/2024.", rich_help_panel=_READING),
+]
+
+
+def read_options(
+    root: Path | None, folders: str | None, columns: list[str] | None, date_order: str | None
+) -> "ReadOptions":
+    from resight.data.options import ReadOptions
+
+    return ReadOptions(root=root, folders=folders, columns=_pairs("--column", columns), date_order=date_order)
+
+
+def read_settings(settings: list[str] | None) -> dict[str, Any]:
+    return {key: _value(text) for key, text in _pairs("--set", settings).items()}
+
+
+def _pairs(option: str, words: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for word in words or []:
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes KEY=VALUE, unlike {word!r}.")
+        pairs[key.strip()] = value
+    return pairs
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

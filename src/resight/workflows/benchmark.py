@@ -1,0 +1,96 @@
+"""`resight benchmark`: recipes × datasets × seeds, as the survey's table."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from resight.data.copies import copy_groups
+from resight.data.reading import ReadOptions, read_dataset
+from resight.errors import InputError
+from resight.evaluation.protocols import plan
+from resight.files import write_text
+from resight.messages import say
+from resight.models.sources import find_model
+from resight.reports.benchmark import write_benchmark
+from resight.training.recipe import load_recipe
+from resight.workflows.claims import claimed
+from resight.workflows.evaluate import evaluate
+from resight.workflows.train import train
+
+
+def benchmark(
+    data: Sequence[str | Path] | str | Path,
+    recipes: Sequence[str | Path],
+    out: str | Path,
+    *,
+    seeds: int = 1,
+    minutes: float | None = None,
+    steps: int | None = None,
+    model: str | Path | None = None,
+    protocol: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    options: ReadOptions | None = None,
+) -> str:
+    """Train and score every combination, and return the table as Markdown.
+
+    The same call resumes. So does one with more seeds, recipes or datasets; finished runs are kept.
+    """
+    out, options = Path(out), options or ReadOptions()
+    sources = [data] if isinstance(data, str | Path) else data
+    if seeds < 1 or not recipes or not sources:
+        raise InputError("A benchmark needs at least one dataset, one recipe and one seed.")
+    given = {"minutes": minutes, "steps": steps, "model": model and str(model)}
+    settings = {**(settings or {}), **{key: value for key, value in given.items() if value is not None}}
+    # Mistakes come to light now rather than hours in.
+    loaded = [load_recipe(recipe, settings) for recipe in recipes]
+    for recipe in loaded:
+        find_model(recipe.model)
+    datasets = [read_dataset(source, options) for source in sources]
+    for dataset in datasets:
+        copies = copy_groups(dataset.table)
+        for seed in range(seeds):
+            plan(dataset, protocol, seed).require_matches(dataset.table, copies)
+    data_names = _folder_names([dataset.name for dataset in datasets])
+    recipe_names = _folder_names([recipe.name for recipe in loaded])
+
+    results = []
+    with claimed(out, {"command": "benchmark", "protocol": protocol, "settings": settings}) as mark:
+        mark()
+        for (data_name, source), (recipe_name, recipe_source), seed in product(
+            zip(data_names, sources, strict=True), zip(recipe_names, recipes, strict=True), range(seeds)
+        ):
+            say(f"\n{data_name}, {recipe_name}, seed {seed}")
+            folder = out / data_name / recipe_name / f"seed-{seed}"
+            run = train(
+                source,
+                folder,
+                recipe=recipe_source,
+                seed=seed,
+                protocol=protocol,
+                settings=settings,
+                options=options,
+            )
+            scores = folder / "scores.json"
+            if not scores.exists():
+                result = evaluate(source, folder, protocol=protocol, seed=seed, options=options)
+                say(result.text())
+                write_text(scores, json.dumps(result.as_dict()))
+            summary = json.loads(scores.read_bytes())
+            results.append(
+                {"dataset": data_name, "recipe": recipe_name, "seed": seed}
+                | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
+                | {"steps": run.steps, "minutes": run.minutes}
+            )
+        return write_benchmark(out, pd.DataFrame(results))
+
+
+def _folder_names(names: list[str]) -> list[str]:
+    """Names that are safe as folders, with a number where two are alike."""
+    safe = [re.sub(r"[^\w-]+", "-", name) or "data" for name in names]
+    repeats = [safe[:place].count(name) for place, name in enumerate(safe)]
+    return [f"{name}.{count + 1}" if count else name for name, count in zip(safe, repeats, strict=True)]

@@ -1,0 +1,129 @@
+"""`resight train`: photos to a model folder."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from resight.data.reading import ReadOptions, read_dataset
+from resight.messages import say
+from resight.models.card import ModelCard, Training
+from resight.models.folder import read_card, save_folder
+from resight.models.sources import find_model
+from resight.training.building import build_network
+from resight.training.loop import Trainer
+from resight.training.objectives.base import Objective
+from resight.training.objectives.registry import find_objective
+from resight.training.preparation import prepare
+from resight.training.recipe import Recipe, load_recipe
+from resight.training.rows import TrainingRows, select_rows
+from resight.training.run_folder import RunFolder
+from resight.training.selection import Selection
+from resight.workflows.claims import claimed
+
+Data = str | Path | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class TrainingResult:
+    folder: Path
+    steps: int
+    minutes: float
+    validation_mAP: float | None
+    start_validation_mAP: float | None
+
+
+def train(
+    data: Data | Sequence[Data],
+    out: str | Path,
+    *,
+    recipe: str | Path = "default",
+    model: str | Path | None = None,
+    minutes: float | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    protocol: str | None = None,
+    train_on: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    objective: type[Objective] | None = None,
+    options: ReadOptions | None = None,
+    started: float | None = None,
+) -> TrainingResult:
+    """Train a model into the folder `out`. The same call resumes a run that was interrupted.
+
+    `started` is the `time.monotonic()` from which `minutes` counts, if not from this call.
+    """
+    started = started or time.monotonic()
+    given = {"model": model and str(model), "minutes": minutes, "steps": steps, "seed": seed}
+    if objective is not None:
+        given["objective"] = f"{objective.__module__}:{objective.__qualname__}"
+    asked = load_recipe(recipe, {**(settings or {}), **{k: v for k, v in given.items() if v is not None}})
+    objective = objective or find_objective(asked.objective)
+    sources = [data] if isinstance(data, str | Path | pd.DataFrame) else data
+    datasets = [read_dataset(source, options or ReadOptions()) for source in sources]
+    rows = select_rows(datasets, protocol, train_on, asked.seed)
+    run = RunFolder(Path(out))
+    with claimed(run.path, {"data": rows.protocols, "train_on": train_on, **asked.model_dump()}) as mark:
+        if run.is_finished:
+            say(f"{run.path} already holds this run, finished.")
+        else:
+            with torch.random.fork_rng(devices=[]):
+                _train(rows, asked, objective, run, mark, started)
+    record = read_card(run.path).training
+    assert record is not None
+    return TrainingResult(
+        run.path, record.steps, record.minutes, record.validation_mAP, record.start_validation_mAP
+    )
+
+
+def _train(
+    rows: TrainingRows,
+    asked: Recipe,
+    objective: type[Objective],
+    run: RunFolder,
+    mark: Callable[[], None],
+    started: float,
+) -> None:
+    source = find_model(asked.model)
+    if run.checkpoint.exists():  # "auto" must not resolve anew, perhaps on another machine
+        asked = load_recipe(run.recipe)
+    say(f"Recipe {asked.name}, from {asked.model}:")
+    ready = prepare(rows, asked, source, run.path)
+    recipe, photos = ready.recipe, ready.photos
+    network = build_network(source, recipe, photos.table)
+    selection = Selection(network, recipe, photos, ready.validation, run)
+    method = objective(network, int(photos.labels.max()) + 1, recipe)
+    trainer = Trainer(network, method, recipe, photos, selection, run, started)
+    mark()
+    run.write_recipe(recipe)
+    trainer.train()
+    score = selection.finish(trainer.step)
+    if score is not None and ready.start_mAP is not None and score < ready.start_mAP:
+        say(
+            f"Training did not help: the starting model validates better ({ready.start_mAP:.1f}), so that is "
+            "the one saved. More minutes or more named individuals may help."
+        )
+        network, score = source.load(), ready.start_mAP
+    replay = recipe.changed({"steps": trainer.step, "pace": trainer.pace.marks})
+    earlier = source.card.training.identities if source.card.training else ()
+    record = Training(
+        recipe=replay.model_dump(),
+        seed=recipe.seed,
+        steps=trainer.step,
+        minutes=round((time.monotonic() - trainer.started) / 60, 3),
+        identities=tuple(sorted({*rows.names, *earlier})),
+        protocols=rows.protocols,
+        validation_mAP=score,
+        start_validation_mAP=ready.start_mAP,
+    )
+    run.write_recipe(replay)
+    save_folder(
+        run.path,
+        network,
+        ModelCard(architecture=network.architecture, licence=source.card.licence, training=record),
+    )
+    run.checkpoint.unlink(missing_ok=True)
