@@ -38,9 +38,10 @@ def inspect(
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Show counts, the split and protocol, unreadable files and duplicates."""
-    options = o.read_options(root, folders, columns, date_order)
+    options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.inspect(data, protocol=protocol, seed=seed, options=options)
     print(json.dumps(result.as_dict()) if as_json else result.text())
 
@@ -63,6 +64,7 @@ def train(
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Train a model. If it is interrupted, the same command resumes."""
     started = time.monotonic()  # before PyTorch loads, which is part of --minutes
@@ -77,7 +79,7 @@ def train(
         protocol=protocol,
         train_on=train_on,
         settings=o.read_settings(settings),
-        options=o.read_options(root, folders, columns, date_order),
+        options=o.read_options(root, folders, columns, date_order, encoding),
         started=started,
     )
     print(f"Model: {result.folder} ({result.steps:,} steps in {result.minutes:.1f} minutes)")
@@ -98,9 +100,10 @@ def evaluate(
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Score a model: mAP, rank-1, rank-5 and mINP."""
-    options = o.read_options(root, folders, columns, date_order)
+    options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.evaluate(
         data, model, protocol=protocol, seed=seed, rerank=rerank, report=report, options=options
     )
@@ -125,6 +128,7 @@ def benchmark(
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Train and score recipes × datasets × seeds. The same command resumes."""
     table = resight.benchmark(
@@ -137,7 +141,7 @@ def benchmark(
         model=model,
         protocol=protocol,
         settings=o.read_settings(settings),
-        options=o.read_options(root, folders, columns, date_order),
+        options=o.read_options(root, folders, columns, date_order, encoding),
     )
     print(table)
 
@@ -151,7 +155,10 @@ def embed(
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
 ) -> None:
     """Write a vector for each picture."""
-    count = resight.embed(data, out, model=model, options=o.read_options(root, folders, columns, date_order))
+    count = resight.embed(
+        data, out, model=model, options=o.read_options(root, folders, columns, date_order, encoding)
+    )
     print(f"{count:,} embeddings in {out}")

@@ -43,14 +43,27 @@ DateOrder = Annotated[
     str | None,
     Option(metavar="dmy|mdy", help="How to read dates such as 03/04/2024.", rich_help_panel=_READING),
 ]
+Encoding = Annotated[
+    str | None, Option(help="A text table's encoding, such as cp1250.", rich_help_panel=_READING)
+]
 
 
 def read_options(
-    root: Path | None, folders: str | None, columns: list[str] | None, date_order: str | None
+    root: Path | None,
+    folders: str | None,
+    columns: list[str] | None,
+    date_order: str | None,
+    encoding: str | None,
 ) -> "ReadOptions":
     from resight.data.options import ReadOptions
 
-    return ReadOptions(root=root, folders=folders, columns=_pairs("--column", columns), date_order=date_order)
+    return ReadOptions(
+        root=root,
+        folders=folders,
+        columns=_pairs("--column", columns),
+        date_order=date_order,
+        encoding=encoding,
+    )
 
 
 def read_settings(settings: list[str] | None) -> dict[str, Any]:
