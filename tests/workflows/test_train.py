@@ -184,7 +184,7 @@ def test_datasets_keep_their_identities_apart(herd):
 def test_another_runs_folder_is_refused_and_untouched(herd, quick, tmp_path):
     resight.train(herd, tmp_path / "run", **quick)
     before = {path: path.read_bytes() for path in (tmp_path / "run").iterdir()}
-    with pytest.raises(InputError, match="differs in: .*seed"):
+    with pytest.raises(InputError, match=r"differs in: .*seed"):
         resight.train(herd, tmp_path / "run", seed=1, **quick)
     assert resight.train(herd, tmp_path / "run", **quick).steps == 6
     assert {path: path.read_bytes() for path in (tmp_path / "run").iterdir()} == before

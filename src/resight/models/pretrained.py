@@ -36,15 +36,19 @@ def find_pretrained(name: str) -> Pretrained:
     """Look up a timm name, a Hugging Face repository in timm's format, or a folder holding one."""
     known = _ALIASES.get(name, name).removeprefix("hf-hub:").removeprefix("timm/")
     if Path(name).is_dir() and name not in _ALIASES:
-        source, read_config = f"local-dir:{name}", load_model_config_from_path
+        source = f"local-dir:{name}"
     elif timm.is_model(known):
         return _from_registry(known)
     elif known.count("/") == 1 and not Path(name).parent.is_dir():
-        source, read_config = f"hf-hub:{known}", load_model_config_from_hf
+        source = f"hf-hub:{known}"
     else:
         raise InputError(f"No model {name!r}: it is not a model folder, a timm name or a Hugging Face name.")
     try:
-        config, backbone, arguments = read_config(source.partition(":")[2])
+        config, backbone, arguments = (
+            load_model_config_from_hf(known)
+            if source.startswith("hf-hub:")
+            else load_model_config_from_path(name)
+        )
     except Exception as error:  # the hub's errors share no base class
         raise InputError(
             f"No model {name!r}: it is not a model folder, and no config.json in timm's format could be "

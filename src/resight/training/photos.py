@@ -24,7 +24,7 @@ class Photos:
 def decode_photos(table: pd.DataFrame, size: tuple[int, int], scratch: Path) -> Photos:
     """Decode the readable rows of a table. A large set goes to a nameless file in `scratch`."""
     shape, rows = (*size, 3), []
-    with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=scratch) as store:
+    with tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY, dir=str(scratch)) as store:
         with progress("Decoding", len(table)) as report:
             for row, picture in readable_pixels(pictures_of(table), size):
                 store.write(picture.tobytes())

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import torch
@@ -25,7 +25,7 @@ from resight.training.run_folder import RunFolder
 from resight.training.selection import Selection
 from resight.workflows.claims import claimed
 
-Data = str | Path | pd.DataFrame
+Data: TypeAlias = str | Path | pd.DataFrame
 
 
 @dataclass(frozen=True)
