@@ -123,7 +123,9 @@ def test_a_query_ignores_itself_and_its_encounter():
 
 def test_copies_are_ignored_except_in_a_published_benchmark():
     assert answers(dataset(**PAIRED), copies=[0, 1, 1, 3, 4, 5]) == [[3, 4]]
-    assert answers(dataset(**PAIRED, published=True), copies=[0, 1, 1, 3, 4, 5]) == [[2, 3, 4]]
+    benchmark = dataset(**PAIRED, protocol="given", published=True)
+    assert answers(benchmark, copies=[0, 1, 1, 3, 4, 5]) == [[2, 3, 4]]
+    assert not plan(benchmark, "all").published
 
 
 def test_the_camera_rule_keeps_other_identities_and_unknown_cameras():

@@ -3,7 +3,7 @@ import pytest
 from matching.plain_matching import clustered, nearest_first, squared_distances, tied
 from threadpoolctl import threadpool_limits
 
-from resight.matching.neighbours import neighbours_between, neighbours_within
+from resight.matching.neighbours import neighbours_within
 from resight.matching.threads import blocks, run_all, thread_count
 
 
@@ -22,13 +22,6 @@ def test_one_set_equals_sorting_whatever_the_tiles(count, distinct, k, tile_side
 def test_a_row_comes_before_its_duplicates_despite_rounding():
     vectors = np.tile(clustered(10, 3, 1, seed=0)[0], (8, 1))
     np.testing.assert_array_equal(neighbours_within(vectors, 3, 16).positions[:, 0], np.arange(80))
-
-
-@pytest.mark.parametrize("size", [0, 1, 6, 90])
-def test_two_sets_equal_sorting(size):
-    queries, gallery = tied(40, seed=1), tied(size, seed=2)
-    expected = np.argsort(-queries @ gallery.T, axis=1, kind="stable")[:, :10]
-    np.testing.assert_array_equal(neighbours_between(queries, gallery, 10, 13).positions, expected)
 
 
 def test_blocks_cover_every_row_once():

@@ -23,9 +23,10 @@ def test_every_batch_is_full_and_leaves_out_negative_labels(sampler, counts):
         assert list(Counter(labels[batch]).values()) == [4] * min(16, len(counts))
 
 
-def test_no_chunk_is_lost_and_epochs_differ():
-    labels, recipe = np.repeat(np.arange(20), [40] + [4] * 19), load_recipe("bot")
-    assert set(epoch_batches(labels, recipe, 0).flat) == set(range(len(labels)))
+def test_an_epoch_is_as_long_as_the_data_and_epochs_differ():
+    labels, recipe = np.repeat(np.arange(20), [400] + [4] * 19), load_recipe("bot")
+    batches = epoch_batches(labels, recipe, 0)
+    assert batches.shape == (8, 64) and set(batches.flat) >= set(range(400, len(labels)))
     assert np.array_equal(epoch_batches(labels, recipe, 1), epoch_batches(labels, recipe, 1))
     assert not np.array_equal(epoch_batches(labels, recipe, 0)[0], epoch_batches(labels, recipe, 1)[0])
 

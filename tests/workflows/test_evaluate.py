@@ -60,3 +60,7 @@ def test_the_benchmark_tabulates_every_run_and_resumes(herd, quick, tmp_path):
     assert f"{runs['mAP'][:2].mean():.1f} ± {runs['mAP'][:2].std():.1f}" in table
     with pytest.raises(resight.InputError, match="another run"):
         resight.benchmark(herd, ["default"], tmp_path, **quick)
+
+
+def test_the_benchmark_table_carries_warnings(herd, trained, tmp_path):
+    assert "was trained on" in resight.benchmark(herd, "default", tmp_path, model=trained, steps=1)

@@ -220,3 +220,37 @@ def test_cameras_get_a_side_embedding(herd, tiny_vit, tmp_path):
     model = resight.load_model(tmp_path)
     assert model.card.architecture.side_keys == ("a", "b")
     assert not np.allclose(model.embed(table[:1]), model.embed(table[:1].assign(camera="b")), atol=1e-3)
+
+
+def test_copies_of_test_photos_in_any_dataset_never_train(herd):
+    dataset = read_dataset(herd)
+    renamed = read_dataset(dataset.table.assign(identity="other " + dataset.table["identity"], split="train"))
+    assert len(select_rows([dataset, renamed], None, None, 0).train) == 2 * 14 * 8
+
+
+def test_missing_test_photos_are_refused_before_training(herd, quick, tmp_path):
+    table = read_dataset(herd).table.assign(split=["train"] * 144 + ["test"] * 16)
+    table.loc[144:, "_file"] += ".gone"
+    with pytest.raises(InputError, match="no labelled, readable test"):
+        resight.train(table, tmp_path, **quick)
+
+
+def test_other_dates_make_another_run(herd, quick, tmp_path):
+    table = read_dataset(herd).table
+    days = pd.to_datetime("2024-01-01") + pd.to_timedelta(np.arange(160) % 8, "D")
+    resight.train(table.assign(date=days), tmp_path, protocol="date", **quick)
+    with pytest.raises(InputError, match="differs in: data"):
+        resight.train(table.assign(date=days[::-1]), tmp_path, protocol="date", **quick)
+    assert not resight.evaluate(table.assign(date=days), tmp_path).warnings
+    assert "query photos" in resight.evaluate(table.assign(date=days[::-1]), tmp_path).warnings[0]
+
+
+def test_identities_that_the_starting_model_knows_are_not_held_out(herd, trained):
+    dataset, card = read_dataset(herd), resight.load_model(trained).card
+    held = select_rows([dataset], None, "all", 0).holding_out(0.1, 0, card.trained_photos).val["identity"]
+    assert len(held) and not set(held) & set(card.training.identities)
+
+
+def test_quarter_turns_need_a_square_input(herd, tiny_vit, tmp_path):
+    with pytest.raises(InputError, match="square"):
+        resight.train(herd, tmp_path, model=tiny_vit, settings={"size": "32x48", "turns": 4})

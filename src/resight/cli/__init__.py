@@ -1,5 +1,6 @@
 """The command line: parse, call, show. Workflows load inside the commands, so that help is instant."""
 
+import io
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ _RECIPES = Path(__file__).parents[1] / "training" / "recipes"
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows pipes lack most letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(_repeat_recipe_option(sys.argv[1:]), prog_name="resight")
     except (InputError, OSError) as error:

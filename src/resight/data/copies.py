@@ -5,6 +5,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +24,28 @@ def copy_groups(table: pd.DataFrame) -> np.ndarray:
     for fingerprint in (_size, _beginning, _digest):
         alike = [group for candidates in alike for group in _sharing(candidates, fingerprint)]
     original = {file: group[0] for group in alike for file in group}
-    boxes = table["bbox"].tolist() if "bbox" in table else [None] * len(files)
     numbers: dict[tuple, int] = {}
-    keys = (
-        (original.get(file, file), box if isinstance(box, tuple) else None)
-        for file, box in zip(files, boxes, strict=True)
-    )
+    keys = ((original.get(file, file), box) for file, box in zip(files, _boxes(table), strict=True))
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
+
+
+def photo_digests(table: pd.DataFrame) -> pd.Series:
+    """A short name for each row's bytes and box, the same anywhere. None for a missing or empty file."""
+    contents = {}
+    for file in table[FILE].unique():
+        with suppress(OSError, ValueError):  # whoever decodes the file reports it
+            if _size(file):
+                contents[file] = _digest(file)
+    digests = [
+        hashlib.sha256(contents[file] + repr(box).encode()).hexdigest()[:16] if file in contents else None
+        for file, box in zip(table[FILE], _boxes(table), strict=True)
+    ]
+    return pd.Series(digests, table.index, object)
+
+
+def _boxes(table: pd.DataFrame) -> list[tuple | None]:
+    boxes = table["bbox"].tolist() if "bbox" in table else [None] * len(table)
+    return [tuple(map(float, box)) if isinstance(box, tuple) else None for box in boxes]
 
 
 def copied_rows(groups: np.ndarray) -> list[list[int]]:

@@ -25,7 +25,7 @@ def plan(dataset: "Dataset", protocol: str | None = None, seed: int = 0) -> Plan
     if name and name not in PROTOCOLS:
         raise InputError(f"There is no protocol named {name!r}. Choose from {', '.join(PROTOCOLS)}.")
     chosen = PROTOCOLS[name](table, seed) if name else _suggested(table, seed)
-    chosen = replace(chosen, published=dataset.published)
+    chosen = replace(chosen, published=dataset.published and chosen.protocol == dataset.protocol)
     return replace(chosen, description=f"{chosen.description}{_what_is_ignored(chosen, table)}.")
 
 

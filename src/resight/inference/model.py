@@ -35,7 +35,8 @@ class Model:
         """
         sides = None
         if isinstance(pictures, pd.DataFrame):
-            table = pictures if FILE in pictures else read_dataset(pictures).table
+            undated = pictures.drop(columns="date", errors="ignore")  # an ambiguous date does not matter here
+            table = pictures if FILE in pictures else read_dataset(undated).table
             if len(table) != len(pictures):
                 raise InputError("The table has rows that name no picture. Drop them first.")
             wanted, sides = pictures_of(table), self.network.side_indices(table)

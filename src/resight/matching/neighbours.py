@@ -36,17 +36,3 @@ def neighbours_within(vectors: np.ndarray, k: int, tile_side: int = TILE_SIDE) -
     np.minimum(found.similarities, 1, out=found.similarities)
     np.minimum(found.lowest, 1, out=found.lowest)
     return found
-
-
-def neighbours_between(
-    queries: np.ndarray, gallery: np.ndarray, k: int, tile_side: int = TILE_SIDE
-) -> Shortlists:
-    """Each query's `k` nearest gallery rows (all, if there are fewer). Rows are unit float32."""
-    found = Shortlists.empty(len(queries), min(k, len(gallery)))
-
-    def search(rows: slice) -> None:
-        for columns in blocks(len(gallery), tile_side):
-            found.offer(queries[rows] @ gallery[columns].T, rows.start, columns.start)
-
-    run_all(search, blocks(len(queries), tile_side))
-    return found

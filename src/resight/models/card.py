@@ -40,6 +40,7 @@ class Training(Strict):
     protocols: dict[str, str]  # by the fingerprint of each table
     validation_mAP: float | None = None
     start_validation_mAP: float | None = None
+    photos: str  # digests of the training photos, between spaces, so that none is tested on unnoticed
 
 
 class ModelCard(Strict):
@@ -47,6 +48,10 @@ class ModelCard(Strict):
     architecture: Architecture
     licence: str
     training: Training | None = None
+
+    @property
+    def trained_photos(self) -> set[str]:
+        return set(self.training.photos.split()) if self.training else set()
 
 
 def describe_faults(error: ValidationError) -> str:

@@ -22,7 +22,7 @@ _LEGEND = (
 def write_benchmark(folder: Path, results: pd.DataFrame) -> str:
     """Write `results.md`, `results.csv` and `runs.csv` from a row per run, and return the Markdown."""
     summary = _summarise(results)
-    markdown = _markdown(summary)
+    markdown = _markdown(summary) + _warnings(results)
     write_table(results, folder / "runs.csv")
     write_table(summary.round(3), folder / "results.csv")
     write_text(folder / "results.md", markdown)
@@ -55,6 +55,15 @@ def _markdown(summary: pd.DataFrame) -> str:
         cost = [str(row["seeds"]), f"{row['steps']:,.0f}", f"{row['minutes']:.1f}"]
         lines.append(f"| {' | '.join(names + scores + cost)} |\n")
     return _HEADER + "".join(lines) + _LEGEND
+
+
+def _warnings(results: pd.DataFrame) -> str:
+    lines = dict.fromkeys(
+        f"- {_escaped(run['dataset'])}: {_escaped(warning)}\n"
+        for run in results.to_dict("records")
+        for warning in run.get("warnings", "").splitlines()
+    )
+    return "\nWarnings:\n\n" + "".join(lines) if lines else ""
 
 
 def _score(mean: float, spread: float) -> str:

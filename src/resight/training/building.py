@@ -39,6 +39,8 @@ def build_network(source: ModelSource, recipe: Recipe, table: pd.DataFrame) -> N
     network = source.adapt(architecture, smooth_positions=recipe.position_resize == "bicubic")
     if isinstance(network.backbone, TokenBackbone):
         network.backbone.set_drop_path(recipe.drop_path)
+        if network.jigsaw is not None:
+            network.jigsaw = network.backbone.new_branch()  # a copy of the last block, with its drop path
     freeze_blocks(network, int(recipe.frozen_blocks))
     move_to(network, best_device())
     return network

@@ -191,11 +191,6 @@ class Trainer:
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
-        if len(state["labels"]) != len(self.photos.labels):
-            raise InputError(
-                f"This run began with {len(state['labels'])} readable photos and now has "
-                f"{len(self.photos.labels)}. Put them back as they were, or choose another --out."
-            )
         try:
             self.learner.load_state_dict(state["learner"])
         except RuntimeError as error:

@@ -35,13 +35,13 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
     assert recipe.size != "auto"
     table, validation, start_mAP = rows.train, None, None
     if recipe.validation_share:
-        split = rows.holding_out(recipe.validation_share, recipe.seed)
+        split = rows.holding_out(recipe.validation_share, recipe.seed, source.card.trained_photos)
         sample = sample_rows(
             split.val["identity"].to_numpy(object), int(recipe.validation_photos), 6, recipe.seed
         )
         validation = prepare_validation(split.val.iloc[sample], rows.by_camera, recipe.size, scratch)
         if validation is None:
-            say("Too few individuals with separate photos to hold any out, so this run is not validated.")
+            say("Too few new individuals have several photos, so this run is not validated.")
         else:
             table, start_mAP = split.train, _score_start(start, validation, scratch)
     photos = decode_photos(table, recipe.size, scratch)

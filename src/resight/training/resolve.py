@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resight.data.images import UnreadablePicture, pictures_of, upright_size
+from resight.errors import InputError
 from resight.messages import say
 from resight.models.backbones import TokenBackbone
 from resight.models.hardware import nominal_flops
@@ -42,6 +43,8 @@ def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symme
     settle("mirror", _mirror(symmetry, table, turns_freely))
     height, width = settle("size", _size(table, affordable / len(table), patch, turns_freely))
     settle("turns", _turns(turns_freely and height == width))
+    if recipe.turns == 4 and height != width:
+        raise InputError(f"turns = 4 needs a square input, and size is {height} × {width}.")
     pictures = affordable * patch**2 / (height * width)
     about = f"the budget shows the model about {float(f'{pictures:.2g}'):,.0f} pictures"
     length = int(pictures > _SHORT_RUN) + int(pictures > _LONG_RUN)

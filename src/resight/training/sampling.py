@@ -1,5 +1,7 @@
 """An epoch's batches of P identities × K photos. Every batch is full."""
 
+import math
+
 import numpy as np
 
 from resight.training.photos import rows_by_label
@@ -23,11 +25,11 @@ def _draw(rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _by_chunks(groups: list[np.ndarray], p: int, k: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """The published sampler, except that the last chunks are topped up to full batches instead of lost."""
+    """The published sampler, topped up when identities run out, so that an epoch has its full length."""
     chunks = [list(_draw(rows, max(k, len(rows) // k * k), rng).reshape(-1, k)) for rows in groups]
     left = np.array([len(own) for own in chunks])
     batches = []
-    while left.any():
+    for _ in range(math.ceil(left.sum() / p)):
         chosen = rng.permutation(np.flatnonzero(left))[:p]
         spare = rng.permutation(np.flatnonzero(left == 0))[: p - len(chosen)]
         batches.append(

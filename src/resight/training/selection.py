@@ -49,7 +49,7 @@ class Selection:
         )
         return _SAVING_SECONDS + pictures * self.network.architecture.turns * step_seconds / self.batch / 2.5
 
-    def finish(self, step: int) -> float | None:
+    def finish(self, step: int, start_mAP: float) -> float | None:
         """Leave the chosen weights in the network, and return their validation mAP."""
         network, validation = self.network, self.validation
         if validation is None:
@@ -57,13 +57,13 @@ class Selection:
             return None
         vectors = validation.embed(network)
         score = self._record(step, validation.mAP(vectors))
-        if self.state.get("mAP", -1) > score + _NOISE:
+        if self.state.get("mAP", -1) > score + (_NOISE if score >= start_mAP else 0):
             say(f"Keeping the weights of step {self.state['step']}, which validated better.")
             network.load_state_dict(self.state["weights"])
             score, vectors = self.state["mAP"], validation.embed(network)
         if (whitening := self._fit_whitening(step)) is not None:
             whitened = validation.mAP(F.normalize(whitening(torch.from_numpy(vectors))).numpy())
-            kept = whitened > score - _NOISE / 2
+            kept = whitened >= max(score - _NOISE / 2, min(score, start_mAP))
             say(f"With whitening {whitened:.1f}: {'kept' if kept else 'left out'}.")
             if kept:
                 network.set_whitening(whitening)

@@ -18,6 +18,7 @@ from resight.messages import say
 from resight.models.sources import find_model
 from resight.reports.benchmark import write_benchmark
 from resight.training.recipe import load_recipe
+from resight.training.rows import why_nothing_trains
 from resight.workflows.claims import claimed
 from resight.workflows.evaluate import evaluate
 from resight.workflows.train import train
@@ -25,7 +26,7 @@ from resight.workflows.train import train
 
 def benchmark(
     data: Sequence[str | Path] | str | Path,
-    recipes: Sequence[str | Path],
+    recipes: Sequence[str | Path] | str | Path,
     out: str | Path,
     *,
     seeds: int = 1,
@@ -42,6 +43,7 @@ def benchmark(
     """
     out, options = Path(out), options or ReadOptions()
     sources = [data] if isinstance(data, str | Path) else data
+    recipes = [recipes] if isinstance(recipes, str | Path) else recipes
     if seeds < 1 or not recipes or not sources:
         raise InputError("A benchmark needs at least one dataset, one recipe and one seed.")
     given = {"minutes": minutes, "steps": steps, "model": model and str(model)}
@@ -54,7 +56,10 @@ def benchmark(
     for dataset in datasets:
         copies = copy_groups(dataset.table)
         for seed in range(seeds):
-            plan(dataset, protocol, seed).require_matches(dataset.table, copies)
+            split = plan(dataset, protocol, seed)
+            split.require_matches(dataset.table, copies)
+            if not len(split.train):
+                raise InputError(why_nothing_trains(dataset))
     data_names = _folder_names([dataset.name for dataset in datasets])
     recipe_names = _folder_names([recipe.name for recipe in loaded])
 
@@ -85,6 +90,7 @@ def benchmark(
                 {"dataset": data_name, "recipe": recipe_name, "seed": seed}
                 | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
                 | {"steps": run.steps, "minutes": run.minutes}
+                | {"warnings": "\n".join(summary.get("warnings", []))}
             )
         return write_benchmark(out, pd.DataFrame(results))
 

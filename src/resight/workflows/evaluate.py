@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from resight.data.copies import copy_groups, describe_copies
+from resight.data.copies import copy_groups, describe_copies, photo_digests
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import Dataset
 from resight.errors import InputError
@@ -74,7 +74,11 @@ def evaluate(
     queries, gallery = (vectors[np.searchsorted(rows, part)] for part in (split.query, split.gallery))
     scores = score_plan(split, table, copies, queries, gallery, rerank, keep_top=10 if report else 0)
 
-    warnings = [*_trained_on(model, table, split), *describe_copies(table, copies)]
+    warnings = [
+        *_seen_identities(model, table, split),
+        *_seen_photos(model, table, split),
+        *describe_copies(table, copies),
+    ]
     if not readable.all():
         warnings.append(
             f"{(~readable).sum():,} of {len(rows):,} pictures could not be read and are left out."
@@ -113,7 +117,18 @@ def _plan_like_training(dataset: Dataset, model: Model, protocol: str | None, se
     return plan(dataset, protocol, training.seed if seed is None else seed)
 
 
-def _trained_on(model: Model, table: pd.DataFrame, split: Plan) -> list[str]:
+def _seen_photos(model: Model, table: pd.DataFrame, split: Plan) -> list[str]:
+    if not (trained := model.card.trained_photos):
+        return []
+    seen = photo_digests(table.iloc[split.query]).isin(trained)
+    if not seen.any():
+        return []
+    return [
+        f"The model was trained on {seen.sum():,} of the {len(seen):,} query photos, so scores are too high."
+    ]
+
+
+def _seen_identities(model: Model, table: pd.DataFrame, split: Plan) -> list[str]:
     if model.card.training is None or not split.unseen_identities:
         return []
     tested = set(table["identity"].iloc[split.query])

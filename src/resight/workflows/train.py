@@ -67,7 +67,7 @@ def train(
     datasets = [read_dataset(source, options or ReadOptions()) for source in sources]
     rows = select_rows(datasets, protocol, train_on, asked.seed)
     run = RunFolder(Path(out))
-    with claimed(run.path, {"data": rows.protocols, "train_on": train_on, **asked.model_dump()}) as mark:
+    with claimed(run.path, {"data": rows.fingerprint(), **asked.model_dump()}) as mark:
         if run.is_finished:
             say(f"{run.path} already holds this run, finished.")
         else:
@@ -101,22 +101,29 @@ def _train(
     mark()
     run.write_recipe(recipe)
     trainer.train()
-    score = selection.finish(trainer.step)
+    score = selection.finish(trainer.step, ready.start_mAP or 0)
     if score is not None and ready.start_mAP is not None and score < ready.start_mAP:
         say(
             f"Training did not help: the starting model validates better ({ready.start_mAP:.1f}), so that is "
             "the one saved. More minutes or more named individuals may help."
         )
         network, score = source.load(), ready.start_mAP
+    minutes = (time.monotonic() - trainer.started) / 60
+    if recipe.minutes and minutes > 1.1 * recipe.minutes:
+        say(
+            f"The run took {minutes:.1f} minutes, not {recipe.minutes:g}: reading the photos and validating "
+            f"left time for only {trainer.step} steps. Give it more minutes."
+        )
     replay = recipe.changed({"steps": trainer.step, "pace": trainer.pace.marks})
     earlier = source.card.training.identities if source.card.training else ()
     record = Training(
         recipe=replay.model_dump(),
         seed=recipe.seed,
         steps=trainer.step,
-        minutes=round((time.monotonic() - trainer.started) / 60, 3),
+        minutes=round(minutes, 3),
         identities=tuple(sorted({*rows.names, *earlier})),
         protocols=rows.protocols,
+        photos=" ".join(sorted(rows.digests | source.card.trained_photos)),
         validation_mAP=score,
         start_validation_mAP=ready.start_mAP,
     )
