@@ -80,9 +80,19 @@ def test_an_unseen_camera_takes_the_mean_side_embedding(tiny_vit):
     assert torch.allclose(network.side_offset(torch.as_tensor(sides)), expected)
 
 
-def test_four_turns_make_the_embedding_blind_to_a_quarter_turn(tiny_vit):
-    network, images = adapted(tiny_vit, turns=4), torch.randn(2, 3, 32, 32)
-    assert torch.allclose(network.embed(images), network.embed(images.rot90(1, (2, 3))), atol=1e-6)
+@pytest.mark.parametrize(
+    ("views", "change"), [("turned", lambda x: x.rot90(1, (2, 3))), ("mirrored", lambda x: x.flip(3))]
+)
+def test_averaged_views_make_the_embedding_blind_to_that_change(tiny_vit, views, change):
+    images = torch.randn(2, 3, 32, 32)
+    for network, blind in ((adapted(tiny_vit, views=views), True), (adapted(tiny_vit), False)):
+        assert torch.allclose(network.embed(images), network.embed(change(images)), atol=1e-6) == blind
+
+
+def test_pooled_patches_join_the_class_token(tiny_vit):
+    network, images = adapted(tiny_vit, pool_patches=True), torch.randn(2, 3, 32, 32)
+    tokens = network.vit.model.forward_features(images)
+    assert torch.allclose(network(images)[0], torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1), atol=1e-6)
 
 
 def test_last_stride_one_doubles_a_resnets_last_map(tiny_resnet):

@@ -65,5 +65,5 @@ def test_whitening_shrinks_what_varies_within_an_individual():
     vectors = rng.normal(size=(20, 32))[labels] + 5
     vectors[:, 0] += 10 * rng.normal(size=200)
     layer = fit_whitening(vectors, labels)
-    assert layer.weight[0, 0] < 0.35 and torch.allclose(layer.weight.diag()[1:], torch.ones(31), atol=0.01)
+    assert layer.weight[0, 0] < 0.5 and torch.allclose(layer.weight.diag()[1:], torch.ones(31), atol=0.01)
     assert layer(torch.tensor(vectors).float()).mean(dim=0).abs().max() < 1e-4

@@ -27,7 +27,7 @@ def resolved(start, table, symmetry, **changes):
 def test_flanks_are_neither_turned_nor_mirrored(start, herd, capsys):
     table = read_dataset(herd).table
     recipe = resolved(start, table, measure_symmetry(start, table))
-    assert (recipe.rotation, recipe.mirror, recipe.turns) == (0, False, 1)
+    assert (recipe.rotation, recipe.mirror, recipe.views) == (0, False, "single")
     assert "auto" not in recipe.model_dump().values()
     printed = capsys.readouterr().err
     assert all(f"{name} = " in printed for name in ("rotation", "mirror", "size", "frozen_blocks"))

@@ -253,4 +253,4 @@ def test_identities_that_the_starting_model_knows_are_not_held_out(herd, trained
 
 def test_quarter_turns_need_a_square_input(herd, tiny_vit, tmp_path):
     with pytest.raises(InputError, match="square"):
-        resight.train(herd, tmp_path, model=tiny_vit, settings={"size": "32x48", "turns": 4})
+        resight.train(herd, tmp_path, model=tiny_vit, settings={"size": "32x48", "views": "turned"})

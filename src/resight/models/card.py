@@ -28,7 +28,7 @@ class Architecture(Strict):
     side_keys: tuple[str, ...] = ()
     embedding: Literal["before_neck", "after_neck"] = "before_neck"
     whitened: bool = False
-    turns: Literal[1, 2, 4] = 1
+    views: Literal["single", "mirrored", "turned"] = "single"  # averaged into one embedding
 
 
 class Training(Strict):

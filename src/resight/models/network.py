@@ -1,5 +1,6 @@
 """The Re-ID network: a backbone, its optional branches, and the necks."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,12 @@ from resight.models.hardware import fused_attention_pays, keep_freed_memory
 from resight.models.rearrange import JIGSAW_PARTS, jigsaw_parts
 
 _SIDE_WEIGHT = 3.0
+_QUARTER_TURNS = [partial(torch.rot90, k=quarters, dims=(2, 3)) for quarters in range(4)]
+VIEWS = {
+    "single": _QUARTER_TURNS[:1],
+    "mirrored": [_QUARTER_TURNS[0], partial(torch.flip, dims=(3,))],
+    "turned": _QUARTER_TURNS,
+}
 
 
 def new_neck(width: int) -> nn.BatchNorm1d:
@@ -110,9 +117,8 @@ class Network(nn.Module):
 
     def embed(self, images: Tensor, sides: Tensor | None = None) -> Tensor:
         """Unit vectors of normalised images."""
-        turns = self.architecture.turns
-        views = (self._embed_view(images.rot90(turn * 4 // turns, (2, 3)), sides) for turn in range(turns))
-        vectors = F.normalize(torch.stack(list(views)).mean(dim=0))
+        views = [self._embed_view(view(images), sides) for view in VIEWS[self.architecture.views]]
+        vectors = F.normalize(torch.stack(views).mean(dim=0))
         return vectors if self.whitening is None else F.normalize(self.whitening(vectors))
 
     def _embed_view(self, images: Tensor, sides: Tensor | None) -> Tensor:

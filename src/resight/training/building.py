@@ -20,7 +20,7 @@ _FROM_RECIPE = {
     "pool_patches",
     "jigsaw_shift",
     "embedding",
-    "turns",
+    "views",
 }
 
 

@@ -125,7 +125,7 @@ class Trainer:
             step=self.step,
             epoch=self.epoch,
             loss=loss.item() if finite else None,
-            learning_rate=learning_rate(recipe, recipe.learning_rate, done),
+            learning_rate=learning_rate(recipe, float(recipe.learning_rate), done),
             seconds=round(time.monotonic() - self.started, 2),
         )
         return loss.item()

@@ -42,15 +42,15 @@ def freeze_blocks(network: Network, count: int) -> None:
 
 def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """Each parameter group carries its `peak` rate."""
-    blocks = block_count(network)
+    blocks, rate = block_count(network), float(recipe.learning_rate)
     by_peak: dict[bool, dict[float, list[nn.Parameter]]] = {False: defaultdict(list), True: defaultdict(list)}
     for name, parameter in [*network.named_parameters(), *objective.named_parameters()]:
         if not parameter.requires_grad:
             continue
         if name.startswith("backbone."):
-            peak = recipe.learning_rate * recipe.layer_decay ** (blocks - _depth(name, blocks))
+            peak = rate * recipe.layer_decay ** (blocks - _depth(name, blocks))
         else:
-            peak = recipe.head_learning_rate or recipe.learning_rate
+            peak = rate * recipe.head_rate_factor
         peak *= recipe.bias_rate_factor if "bias" in name else 1
         for_muon = recipe.optimizer == "muon" and ".blocks." in name and parameter.ndim == 2
         by_peak[for_muon][peak].append(parameter)
@@ -79,7 +79,7 @@ def learning_rate(recipe: Recipe, peak: float, progress: float) -> float:
     epoch = int(progress * recipe.schedule_epochs + 1e-9)
     if recipe.schedule == "bot":
         return peak * min(0.01 + 0.099 * epoch, 1) * 0.1 ** ((epoch >= 40) + (epoch >= 70))
-    epoch, base = epoch + 1, recipe.learning_rate
+    epoch, base = epoch + 1, float(recipe.learning_rate)
     if epoch < 5:
         return 0.01 * base + epoch * (peak - 0.01 * base) / 5
     return 0.002 * base + (peak - 0.002 * base) * (1 + math.cos(math.pi * epoch / recipe.schedule_epochs)) / 2

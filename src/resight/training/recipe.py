@@ -51,7 +51,7 @@ class Recipe(Strict):
     jigsaw_shift: PositiveInt | None = None
     side_columns: tuple[str, ...] = ()
     embedding: Literal["before_neck", "after_neck"] = "after_neck"
-    turns: Literal[1, 2, 4] | Auto = 1
+    views: Literal["single", "mirrored", "turned"] | Auto = "single"
     whiten: bool = False
     frozen_blocks: NonNegativeInt | Auto = 0
     drop_path: Annotated[float, Field(ge=0, lt=1)] = 0
@@ -83,8 +83,8 @@ class Recipe(Strict):
 
     # Optimiser
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
-    learning_rate: PositiveFloat = 1e-4
-    head_learning_rate: PositiveFloat | None = None
+    learning_rate: PositiveFloat | Auto = 1e-4
+    head_rate_factor: PositiveFloat = 1
     bias_rate_factor: PositiveFloat = 1
     layer_decay: Share = 1
     weight_decay: NonNegativeFloat = 0

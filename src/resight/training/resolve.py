@@ -17,11 +17,12 @@ from resight.training.optimizers import block_count
 from resight.training.recipe import Recipe
 from resight.training.symmetry import Symmetry
 
-_PASSES_WANTED = 10  # over the photos; a larger input that allows fewer learns less
+_PASSES_WANTED = 14  # over the photos; a larger input that allows fewer learns less
 _MOST_ENLARGEMENT = 1.75
 _FEWEST_TOKENS, _MOST_TOKENS = 36, 400
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
-_SHORT_RUN, _LONG_RUN = 25_000, 80_000  # pictures seen
+_SHORT_RUN_RATE = 2e-4
+_SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
 
 Choice = tuple[Any, str]  # a value and the reason for it
 
@@ -40,17 +41,18 @@ def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symme
 
     rotation = settle("rotation", _rotation(symmetry))
     turns_freely = rotation >= 90
-    settle("mirror", _mirror(symmetry, table, turns_freely))
+    mirror = settle("mirror", _mirror(symmetry, table, turns_freely))
     height, width = settle("size", _size(table, affordable / len(table), patch, turns_freely))
-    settle("turns", _turns(turns_freely and height == width))
-    if recipe.turns == 4 and height != width:
-        raise InputError(f"turns = 4 needs a square input, and size is {height} × {width}.")
+    settle("views", _views(turns_freely and height == width, mirror))
+    if recipe.views == "turned" and height != width:
+        raise InputError(f"views = turned needs a square input, and size is {height} × {width}.")
     pictures = affordable * patch**2 / (height * width)
     about = f"the budget shows the model about {float(f'{pictures:.2g}'):,.0f} pictures"
-    length = int(pictures > _SHORT_RUN) + int(pictures > _LONG_RUN)
-    settle("identities_per_batch", ((8, 12, 16)[length], about))
+    settle("identities_per_batch", (8 + 4 * (pictures > _SHORT_RUN) + 4 * (pictures > _LONG_RUN), about))
+    rate = _SHORT_RUN_RATE * min(1, 10_000 / pictures) ** 0.25
+    settle("learning_rate", (float(f"{rate:.2g}"), "longer runs take smaller steps"))
     blocks = block_count(start)
-    frozen = (blocks // 4, blocks // 6, 0)[length]
+    frozen = blocks // (6 if pictures > _SHORT_RUN else 4)
     settle(
         "frozen_blocks",
         (frozen, f"{blocks - frozen} of {blocks} blocks train" if blocks else "all layers train"),
@@ -70,7 +72,7 @@ def _affordable_tokens(recipe: Recipe, photos: int, start: Network) -> float:
     steps = recipe.steps or (recipe.epochs or 0) * photos / 32
     seconds = recipe.minutes * 60 if recipe.minutes else steps * _SECONDS_A_STEP
     weights = sum(parameter.numel() for parameter in start.backbone.parameters())
-    return seconds * nominal_flops(start.device) / (6 * weights)
+    return seconds * nominal_flops(start.device) / (6 * weights * recipe.keep_patches)
 
 
 def _rotation(symmetry: Symmetry | None) -> Choice:
@@ -95,10 +97,12 @@ def _mirror(symmetry: Symmetry | None, table: pd.DataFrame, turns_freely: bool) 
     return False, f"the subjects differ left and right ({evidence})"
 
 
-def _turns(any_heading: bool) -> Choice:
+def _views(any_heading: bool, mirror: bool) -> Choice:
     if any_heading:
-        return 4, "each embedding averages four quarter turns"
-    return 1, "pictures are embedded as they stand"
+        return "turned", "each embedding averages four quarter turns"
+    if mirror:
+        return "mirrored", "each embedding averages a picture and its mirror image"
+    return "single", "pictures are embedded as they stand"
 
 
 def _size(table: pd.DataFrame, tokens_a_photo: float, patch: int, square: bool) -> Choice:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 from resight.inference.engine import embed_pixels
 from resight.messages import say
-from resight.models.network import Network
+from resight.models.network import VIEWS, Network
 from resight.training.photos import Photos, sample_rows
 from resight.training.recipe import Recipe
 from resight.training.run_folder import RunFolder
@@ -28,6 +28,7 @@ class Selection:
         self.network, self.recipe, self.photos = network, recipe, photos
         self.validation, self.run = validation, run
         self.batch = int(recipe.identities_per_batch) * recipe.photos_per_identity
+        self.views = len(VIEWS[network.architecture.views])
         self.state: dict[str, Any] = {}  # the best earlier weights; part of the checkpoint
 
     def after_step(self, step: int, before: float, after: float) -> None:
@@ -47,7 +48,7 @@ class Selection:
         pictures = self._whitening_photos(step) + (
             len(self.validation.photos.labels) if self.validation else 0
         )
-        return _SAVING_SECONDS + pictures * self.network.architecture.turns * step_seconds / self.batch / 2.5
+        return _SAVING_SECONDS + pictures * self.views * step_seconds / self.batch / 2.5
 
     def finish(self, step: int, start_mAP: float) -> float | None:
         """Leave the chosen weights in the network, and return their validation mAP."""
@@ -76,7 +77,7 @@ class Selection:
         return score
 
     def _whitening_photos(self, step: int) -> int:
-        affordable = step * self.batch // (_TRAINED_PER_EMBEDDED // 2 * self.network.architecture.turns)
+        affordable = step * self.batch // (_TRAINED_PER_EMBEDDED // 2 * self.views)
         return min(max(affordable, 100), 2000, len(self.photos.labels)) if self.recipe.whiten else 0
 
     def _fit_whitening(self, step: int) -> torch.nn.Linear | None:

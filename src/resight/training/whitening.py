@@ -7,7 +7,7 @@ from torch import nn
 from resight.training.photos import rows_by_label
 
 # In mean eigenvalues. Few photos estimate the covariance, and full whitening would blow up its noise.
-_SHRINKAGE = 3.0
+_SHRINKAGE = 8.0
 
 
 def fit_whitening(vectors: np.ndarray, labels: np.ndarray) -> nn.Linear:
