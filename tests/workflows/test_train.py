@@ -254,3 +254,21 @@ def test_identities_that_the_starting_model_knows_are_not_held_out(herd, trained
 def test_quarter_turns_need_a_square_input(herd, tiny_vit, tmp_path):
     with pytest.raises(InputError, match="square"):
         resight.train(herd, tmp_path, model=tiny_vit, settings={"size": "32x48", "views": "turned"})
+
+
+def test_a_mirror_twin_has_its_own_label_and_mirrored_pixels(tiny_vit, tmp_path):
+    for name in "abc":
+        (tmp_path / "photos" / name).mkdir(parents=True)
+        Image.linear_gradient("L").rotate(90).save(tmp_path / "photos" / name / "bright-right.png")
+    seen = set()
+
+    class Watch(CosineContrast):
+        def forward(self, network, batch):
+            mirrored = batch.images[:, 0, :, :4].mean((1, 2)) > batch.images[:, 0, :, -4:].mean((1, 2))
+            seen.update(zip(batch.labels.tolist(), mirrored.tolist(), strict=True))
+            return super().forward(network, batch)
+
+    settings = {"size": 32, "mirror_twins": True, "erase": 0}
+    arguments = {"model": tiny_vit, "steps": 4, "train_on": "all", "settings": settings}
+    resight.train(tmp_path / "photos", tmp_path / "run", objective=Watch, **arguments)
+    assert seen == {(label, label >= 3) for label in range(6)}

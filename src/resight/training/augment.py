@@ -10,6 +10,8 @@ from resight.models.network import Network
 from resight.training.recipe import Recipe
 
 _CONSTANT_FILL = (0.485, 0.456, 0.406)  # as published, written into the normalised picture
+_HARSH, _GREY_SHARE = 0.5, 0.2
+_MOST_SLIMMING = 0.7  # as a logarithm
 
 
 def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
@@ -23,7 +25,9 @@ def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
         images = _warp(images, recipe.rotation, recipe.warp)
     if recipe.pad:
         images = _pad_and_crop(images, recipe.pad)
-    if recipe.colour:
+    if recipe.harsh_light:
+        images = _change_tones(_change_light(images, max(recipe.colour, _HARSH)))
+    elif recipe.colour:
         images = _change_light(images, recipe.colour)
     images = network.normalise(images)
     for row in torch.nonzero(torch.rand(len(images)) < recipe.erase).flatten().tolist():
@@ -45,8 +49,17 @@ def _warp(images: Tensor, degrees: float, strength: float) -> Tensor:
     top = [angle.cos() * across, -angle.sin() * down * height / width, shift[0]]
     bottom = [angle.sin() * across * width / height, angle.cos() * down, shift[1]]
     matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3).to(images.device)
+    if degrees >= 90:
+        matrices = matrices * _slimming(angle).to(images.device)
     grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+def _slimming(angle: Tensor) -> Tensor:
+    """A long body fills its box when it lies along an edge, but is a slim diagonal when it is turned."""
+    slim = (torch.rand(len(angle)) * _MOST_SLIMMING * (2 * angle).sin().abs()).exp()
+    scales = torch.stack([slim, slim**-0.3], dim=1)
+    return torch.where(torch.rand(len(angle), 1) < 0.5, scales, scales.flip(1))[..., None]
 
 
 def _pad_and_crop(images: Tensor, pad: int) -> Tensor:
@@ -63,6 +76,13 @@ def _change_light(images: Tensor, strength: float) -> Tensor:
     images = torch.lerp(images.mean(dim=1, keepdim=True), images, saturation)
     images = torch.lerp(images.mean(dim=(1, 2, 3), keepdim=True), images, contrast)
     return (images * (brightness * cast)).clamp_(0, 1)
+
+
+def _change_tones(images: Tensor) -> Tensor:
+    """A random gamma, and now and then no colour at all."""
+    images = images.clamp(min=1e-3) ** _uniform(_HARSH, len(images), 1, 1, 1).exp().to(images.device)
+    grey = torch.rand(len(images), 1, 1, 1, device=images.device) < _GREY_SHARE
+    return torch.where(grey, images.mean(dim=1, keepdim=True), images)
 
 
 def _erase(image: Tensor, fill: str) -> None:

@@ -137,10 +137,12 @@ class Trainer:
             self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
         rows = self.batches[self.position]
         self.position += 1
-        images = augment(self.network.scale(self.photos.pixels[rows]), self.recipe, self.network)
-        labels, sides = (
-            torch.as_tensor(a[rows]).to(images.device, torch.long) for a in (self.labels, self.sides)
-        )
+        twins, rows = np.divmod(rows, len(self.labels))
+        pixels = self.photos.pixels[rows]
+        pixels[twins == 1] = pixels[twins == 1, :, ::-1]
+        images = augment(self.network.scale(pixels), self.recipe, self.network)
+        labels = self.labels[rows] + twins * (self.labels.max() + 1)
+        labels, sides = (torch.as_tensor(a).to(images.device, torch.long) for a in (labels, self.sides[rows]))
         return Batch(images, labels, sides)
 
     def _skip_bad_step(self, buffers: dict[str, Tensor]) -> None:

@@ -66,10 +66,12 @@ class Recipe(Strict):
 
     # Augmentation
     mirror: bool | Auto = False
+    mirror_twins: bool | Auto = False
     rotation: Annotated[float, Field(ge=0, le=180)] | Auto = 0
     warp: Annotated[float, Field(ge=0, le=0.5)] = 0
     pad: NonNegativeInt = 0
     colour: Share = 0
+    harsh_light: bool | Auto = False
     erase: Share = 0
     erase_fill: Literal["constant", "noise"] = "noise"
 

@@ -21,6 +21,7 @@ _PASSES_WANTED = 14  # over the photos; a larger input that allows fewer learns 
 _MOST_ENLARGEMENT = 1.75
 _FEWEST_TOKENS, _MOST_TOKENS = 36, 400
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
+_FEW_IDENTITIES = 100
 _SHORT_RUN_RATE = 2e-4
 _SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
 
@@ -42,10 +43,15 @@ def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symme
     rotation = settle("rotation", _rotation(symmetry))
     turns_freely = rotation >= 90
     mirror = settle("mirror", _mirror(symmetry, table, turns_freely))
+    few = table["identity"].nunique() < _FEW_IDENTITIES
+    settle("mirror_twins", _mirror_twins(few, turns_freely and not mirror))
+    settle("harsh_light", _harsh_light(few))
     height, width = settle("size", _size(table, affordable / len(table), patch, turns_freely))
     settle("views", _views(turns_freely and height == width, mirror))
     if recipe.views == "turned" and height != width:
         raise InputError(f"views = turned needs a square input, and size is {height} × {width}.")
+    if mirror and recipe.mirror_twins is True:
+        raise InputError("mirror keeps a mirror image's identity and mirror_twins changes it. Choose one.")
     pictures = affordable * patch**2 / (height * width)
     about = f"the budget shows the model about {float(f'{pictures:.2g}'):,.0f} pictures"
     settle("identities_per_batch", (8 + 4 * (pictures > _SHORT_RUN) + 4 * (pictures > _LONG_RUN), about))
@@ -95,6 +101,18 @@ def _mirror(symmetry: Symmetry | None, table: pd.DataFrame, turns_freely: bool) 
     if symmetry.is_two_sided_alike:
         return True, f"the subjects look alike left and right ({evidence})"
     return False, f"the subjects differ left and right ({evidence})"
+
+
+def _mirror_twins(few: bool, from_above: bool) -> Choice:
+    if few and from_above:
+        return True, "identities are few, so each one's mirror image trains as one more"
+    return False, "only for a few identities seen from above"
+
+
+def _harsh_light(few: bool) -> Choice:
+    if few:
+        return True, "identities are so few that light alone could tell them apart"
+    return False, "identities are many"
 
 
 def _views(any_heading: bool, mirror: bool) -> Choice:

@@ -9,9 +9,14 @@ from resight.training.recipe import Recipe
 
 
 def epoch_batches(labels: np.ndarray, recipe: Recipe, epoch: int) -> np.ndarray:
-    """Row numbers, [batches, P × K]. P shrinks to the number of identities."""
+    """Row numbers, [batches, P × K]. P shrinks to the number of identities.
+
+    With mirror twins, row N + i is the mirror image of row i, under an identity of its own.
+    """
     assert recipe.identities_per_batch != "auto"
     groups = rows_by_label(labels)
+    if recipe.mirror_twins:
+        groups += [rows + len(labels) for rows in groups]
     sampler = _by_chunks if recipe.sampler == "chunks" else _balanced
     rng = np.random.default_rng([recipe.seed, epoch])
     return np.stack(

@@ -96,7 +96,7 @@ def _train(
     recipe, photos = ready.recipe, ready.photos
     network = build_network(source, recipe, photos.table)
     selection = Selection(network, recipe, photos, ready.validation, run)
-    method = objective(network, int(photos.labels.max()) + 1, recipe)
+    method = objective(network, (int(photos.labels.max()) + 1) * (2 if recipe.mirror_twins else 1), recipe)
     trainer = Trainer(network, method, recipe, photos, selection, run, started)
     mark()
     run.write_recipe(recipe)
