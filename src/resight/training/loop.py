@@ -95,6 +95,7 @@ class Trainer:
                     self.run.save_checkpoint(self._state())
                     saved = time.monotonic()
                 if interrupted.is_set():
+                    say(f"Stopped at step {self.step}. The same command resumes.")
                     raise KeyboardInterrupt
 
     def _take_step(self, done: float) -> float:
@@ -166,8 +167,6 @@ class Trainer:
 
     def _steps_left(self) -> float:
         assert self.recipe.minutes is not None
-        if not self.step_seconds:  # just resumed, on a machine of unknown speed
-            return max(self.step * (1 - self.pace.progress(self.step)), 2)
         seconds = float(np.mean(self.step_seconds[-20:]))
         closing = self.selection.closing_seconds(self.step, seconds)
         return (self.started + 60 * self.recipe.minutes - closing - time.monotonic()) / seconds
@@ -189,6 +188,7 @@ class Trainer:
             "counters": (self.step, self.epoch, self.position),
             "labels": torch.as_tensor(self.labels),
             "marks": self.pace.marks,
+            "step_seconds": self.step_seconds[-20:],
             "seconds": time.monotonic() - self.started,
         }
 
@@ -203,7 +203,7 @@ class Trainer:
         self.step, self.epoch, self.position = state["counters"]
         self.labels = state["labels"].numpy()
         self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
-        self.pace = Pace(state["marks"])
+        self.pace, self.step_seconds = Pace(state["marks"]), state["step_seconds"]
         self.started -= state["seconds"]
         say(f"Resuming from step {self.step}.")
 

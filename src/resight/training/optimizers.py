@@ -10,6 +10,7 @@ from torch import nn
 from resight.errors import InputError
 from resight.models.backbones import TokenBackbone
 from resight.models.network import Network
+from resight.training.muon import Muon
 from resight.training.objectives.base import Objective
 from resight.training.recipe import Recipe
 
@@ -64,11 +65,7 @@ def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> 
     adam = torch.optim.Adam if recipe.optimizer == "adam" else torch.optim.AdamW
     optimizers: list[torch.optim.Optimizer] = [adam(groups, weight_decay=decay, fused=True)]
     if matrices:
-        optimizers.append(
-            torch.optim.Muon(
-                matrices, weight_decay=decay, momentum=0.9, ns_steps=4, adjust_lr_fn="match_rms_adamw"
-            )
-        )
+        optimizers.append(Muon(matrices, weight_decay=decay))
     return optimizers
 
 
