@@ -1,6 +1,8 @@
 import json
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from resight.data.herd import write_herd
 
@@ -43,6 +45,21 @@ def tiny_resnet(tmp_path_factory):
 @pytest.fixture(scope="session")
 def herd(tmp_path_factory):
     return write_herd(tmp_path_factory.mktemp("photos") / "herd", individuals=20, photos=8, size=64)
+
+
+@pytest.fixture(scope="session")
+def tagged(tmp_path_factory):
+    """Identity is the colour of a tag, and everything around it is a random colour."""
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("tagged")
+    for identity, colour in enumerate(rng.integers(256, size=(30, 3))):
+        (folder / f"{identity:02}").mkdir()
+        for number in range(8):
+            pixels = rng.integers(256, size=(4, 4, 3), dtype=np.uint8)
+            pixels[1:3, 1:3] = colour
+            Image.fromarray(pixels.repeat(8, 0).repeat(8, 1)).save(
+                folder / f"{identity:02}" / f"{number}.png"
+            )
+    return folder
 
 
 @pytest.fixture

@@ -7,17 +7,21 @@ from resight.training.recipe import Recipe
 TRAINING = (Path(__file__).parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
 
 
-def test_the_example_objective_learns(herd, tiny_vit, tmp_path):
+def test_the_example_objective_learns(tagged, tiny_vit, tmp_path):
     names = {"__name__": "example"}
     exec(re.findall(r"```python\n(.*?)```", TRAINING, re.DOTALL)[-1], names)
-    settings = {"size": 32, "validation_share": 0, "learning_rate": 3e-3, "frozen_blocks": 0, "rotation": 0}
+    settings = {
+        "size": 32,
+        "validation_share": 0,
+        "learning_rate": 3e-3,
+        "frozen_blocks": 0,
+        "rotation": 0,
+        "harsh_light": False,
+    }
     resight.train(
-        herd, tmp_path, model=tiny_vit, steps=100, objective=names["MovingMeans"], settings=settings
+        tagged, tmp_path, model=tiny_vit, steps=100, objective=names["MovingMeans"], settings=settings
     )
-    losses = [
-        float(loss) for loss in re.findall(r'"loss": ([\d.]+)', (tmp_path / "metrics.jsonl").read_text())
-    ]
-    assert sum(losses[-10:]) < 0.8 * sum(losses[5:15])
+    assert resight.evaluate(tagged, tmp_path).mAP > resight.evaluate(tagged, tiny_vit).mAP + 15
 
 
 def test_every_setting_is_documented():

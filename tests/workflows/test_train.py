@@ -31,21 +31,6 @@ def logged(folder, key):
     return {entry["step"]: entry[key] for entry in entries if key in entry}
 
 
-@pytest.fixture(scope="module")
-def tagged(tmp_path_factory):
-    """Identity is the colour of a tag, and everything around it is a random colour."""
-    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("tagged")
-    for identity, colour in enumerate(rng.integers(256, size=(30, 3))):
-        (folder / f"{identity:02}").mkdir()
-        for number in range(8):
-            pixels = rng.integers(256, size=(4, 4, 3), dtype=np.uint8)
-            pixels[1:3, 1:3] = colour
-            Image.fromarray(pixels.repeat(8, 0).repeat(8, 1)).save(
-                folder / f"{identity:02}" / f"{number}.png"
-            )
-    return folder
-
-
 @pytest.mark.parametrize(
     ("recipe", "settings"),
     [
@@ -57,6 +42,7 @@ def tagged(tmp_path_factory):
                 "frozen_blocks": 0,
                 "rotation": 0,
                 "whiten": False,
+                "harsh_light": False,
             },
         ),
         ("bot", {"learning_rate": 5e-3}),
@@ -155,17 +141,23 @@ def test_a_timed_run_replays_exactly(herd, tiny_vit, tmp_path):
     assert replay.steps == timed.steps and same_weights(timed.folder, replay.folder)
 
 
-def test_a_run_that_validates_worse_returns_the_starting_model(tagged, tiny_vit, tmp_path, capsys):
-    class Forget(resight.Objective):
+def test_a_run_that_validates_worse_returns_the_starting_model(tiny_vit, tmp_path, capsys):
+    class GoBlind(resight.Objective):
         def forward(self, network, batch):
             network.vit.model.patch_embed.proj.weight.data.zero_()
-            return network(batch.images)[0].mean()
+            return 0 * network(batch.images)[0].mean()
 
-    run = resight.train(tagged, tmp_path, model=tiny_vit, steps=2, objective=Forget, settings={"size": 48})
-    photos = sorted(tagged.glob("*/0.png"))
+    # Plain colours, which even an untrained model tells apart.
+    for identity, colour in enumerate(np.random.default_rng(0).integers(250, size=(16, 3))):
+        (folder := tmp_path / "photos" / str(identity)).mkdir(parents=True)
+        for shade in range(4):
+            Image.new("RGB", (8, 8), tuple(colour + shade)).save(folder / f"{shade}.png")
+    arguments = {"steps": 2, "train_on": "all", "settings": {"size": 48, "whiten": False}}
+    run = resight.train(tmp_path / "photos", tmp_path / "run", model=tiny_vit, objective=GoBlind, **arguments)
+    photos = sorted(tmp_path.glob("photos/*/0.png"))
     assert "did not help" in capsys.readouterr().err and run.validation_mAP == run.start_validation_mAP
     assert np.array_equal(
-        resight.load_model(tmp_path).embed(photos), resight.load_model(tiny_vit).embed(photos)
+        resight.load_model(run.folder).embed(photos), resight.load_model(tiny_vit).embed(photos)
     )
 
 

@@ -30,7 +30,7 @@ def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
     elif recipe.colour:
         images = _change_light(images, recipe.colour)
     images = network.normalise(images)
-    for row in torch.nonzero(torch.rand(len(images)) < recipe.erase).flatten().tolist():
+    for row in torch.nonzero(torch.rand(len(images)) < float(recipe.erase)).flatten().tolist():
         _erase(images[row], recipe.erase_fill)
     return images
 

@@ -104,7 +104,7 @@ class Trainer:
         batch = self._next_batch()
         self.learner.train()
         if isinstance(self.network.backbone, TokenBackbone):
-            self.network.backbone.keep_share = recipe.keep_patches if done < _ALL_PATCHES_FROM else 1
+            self.network.backbone.keep_share = float(recipe.keep_patches) if done < _ALL_PATCHES_FROM else 1
         buffers = {name: buffer.clone() for name, buffer in self.learner.named_buffers()}
         loss = self.prepared(batch)
         self.accelerator.backward(loss)

@@ -55,7 +55,7 @@ class Recipe(Strict):
     whiten: bool = False
     frozen_blocks: NonNegativeInt | Auto = 0
     drop_path: Annotated[float, Field(ge=0, lt=1)] = 0
-    keep_patches: Annotated[float, Field(gt=0, le=1)] = 1
+    keep_patches: Annotated[float, Field(gt=0, le=1)] | Auto = 1
 
     # Batches
     sampler: Literal["chunks", "balanced"] = "chunks"
@@ -72,7 +72,7 @@ class Recipe(Strict):
     pad: NonNegativeInt = 0
     colour: Share = 0
     harsh_light: bool | Auto = False
-    erase: Share = 0
+    erase: Share | Auto = 0
     erase_fill: Literal["constant", "noise"] = "noise"
 
     # Loss

@@ -31,7 +31,6 @@ Choice = tuple[Any, str]  # a value and the reason for it
 def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symmetry | None) -> Recipe:
     """Resolve and print each "auto" setting. `table` holds the rows to train on."""
     patch = start.backbone.patch if isinstance(start.backbone, TokenBackbone) else 16
-    affordable = _affordable_tokens(recipe, len(table), start)
     choices: dict[str, Choice] = {}
 
     def settle(name: str, choice: Choice) -> Any:
@@ -46,6 +45,10 @@ def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symme
     few = table["identity"].nunique() < _FEW_IDENTITIES
     settle("mirror_twins", _mirror_twins(few, turns_freely and not mirror))
     settle("harsh_light", _harsh_light(few))
+    hiding = "few identities learn best from whole pictures" if few else "identities are many"
+    settle("erase", (0 if few else 0.4, hiding))
+    kept = settle("keep_patches", (1 if few else 0.65, hiding))
+    affordable = _affordable_tokens(recipe, len(table), start) / kept
     height, width = settle("size", _size(table, affordable / len(table), patch, turns_freely))
     settle("views", _views(turns_freely and height == width, mirror))
     if recipe.views == "turned" and height != width:
@@ -78,7 +81,7 @@ def _affordable_tokens(recipe: Recipe, photos: int, start: Network) -> float:
     steps = recipe.steps or (recipe.epochs or 0) * photos / 32
     seconds = recipe.minutes * 60 if recipe.minutes else steps * _SECONDS_A_STEP
     weights = sum(parameter.numel() for parameter in start.backbone.parameters())
-    return seconds * nominal_flops(start.device) / (6 * weights * recipe.keep_patches)
+    return seconds * nominal_flops(start.device) / (6 * weights)
 
 
 def _rotation(symmetry: Symmetry | None) -> Choice:

@@ -17,7 +17,7 @@ _COPIES, _MOST_DEGREES = 4, 10
 class Rotation(Objective):
     def __init__(self, network: Network, identities: int, recipe: Recipe) -> None:
         super().__init__(network, identities, recipe)
-        if recipe.keep_patches < 1 or recipe.jigsaw_shift:
+        if recipe.keep_patches != 1 or recipe.jigsaw_shift:
             raise InputError(
                 "The rotation objective needs whole token grids: no keep_patches or jigsaw_shift."
             )
