@@ -68,18 +68,19 @@ def main():
     print(f"{len(paths)} photos, median {megapixels:.2f} megapixels")
 
     model = resight.load_model()
-    speeds = {}
-    for name, embed in (
-        ("plain", plain_loop(model.card.architecture, arguments.workers)),
-        ("resight", model.embed),
-    ):
+    loops = {"plain": plain_loop(model.card.architecture, arguments.workers), "resight": model.embed}
+    speeds, scores = {name: [] for name in loops}, {}
+    for embed in loops.values():
         embed(paths[:32])
-        began = time.perf_counter()
-        vectors = embed(paths)
-        speeds[name] = len(paths) / (time.perf_counter() - began)
-        mAP = resight.score(vectors, vectors, identities, identities).mAP
-        print(f"{name:8}{speeds[name]:7.1f} photos/s   mAP {mAP:.2f}")
-    print(f"{speeds['resight'] / speeds['plain']:.2f}× the plain loop")
+    for _ in range(3):  # in turns, so that a machine's drifting speed touches both alike
+        for name, embed in loops.items():
+            began = time.perf_counter()
+            vectors = embed(paths)
+            speeds[name].append(len(paths) / (time.perf_counter() - began))
+            scores[name] = resight.score(vectors, vectors, identities, identities).mAP
+    for name in loops:
+        print(f"{name:8}{np.median(speeds[name]):7.1f} photos/s   mAP {scores[name]:.2f}")
+    print(f"{np.median(speeds['resight']) / np.median(speeds['plain']):.2f}× the plain loop, by medians of 3")
 
 
 if __name__ == "__main__":

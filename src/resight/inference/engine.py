@@ -8,7 +8,7 @@ from resight.models.hardware import best_device, uses_bf16
 from resight.models.network import Network, move_to
 
 # A processor is fastest while a batch's activations stay in its cache.
-_PIXELS_PER_BATCH = {"cpu": 8 * 224 * 224, "cuda": 128 * 224 * 224}
+_PIXELS_PER_BATCH = {"cpu": 16 * 224 * 224, "cuda": 128 * 224 * 224}
 
 
 def batch_size_for(network: Network) -> int:

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from timm.layers import DropPath, PatchEmbed
 from timm.models import ResNet, VisionTransformer
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from resight.errors import InputError
@@ -112,16 +113,29 @@ class TokenBackbone(nn.Module):
         count = self.prefix + max(1, round(self.keep_share * (tokens.shape[1] - self.prefix)))
         return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None], dim=1)
 
-    def top(self, tokens: Tensor, branch: nn.Module | None = None) -> Tensor:
+    def top(self, tokens: Tensor, branch: Any = None) -> Tensor:
         """Run the last block and final norm, or a `branch` that stands in for them, and pool."""
+        block, norm = branch or (self.model.blocks[-1], self.model.norm)
         with mixed_precision(tokens.device):
-            tokens = self.model.norm(self.model.blocks[-1](tokens)) if branch is None else branch(tokens)
+            tokens = norm(self._last_block(block, tokens))
             pooled = self.model.forward_head(tokens, pre_logits=True).float()
         if self.pool_patches:
             return torch.cat([pooled, tokens[:, self.prefix :].float().mean(dim=1)], dim=1)
         return pooled
 
-    def new_branch(self) -> nn.Module:
+    def _last_block(self, block: Any, tokens: Tensor) -> Tensor:
+        """At inference, leave out the MLP of the tokens that pooling will not read."""
+        if (
+            self.training
+            or self.pool_patches
+            or self.model.global_pool != "token"
+            or type(block) is not Block
+        ):
+            return block(tokens)
+        read = (tokens + block.ls1(block.attn(block.norm1(tokens))))[:, : self.prefix]
+        return read + block.ls2(block.mlp(block.norm2(read)))
+
+    def new_branch(self) -> nn.Sequential:
         return deepcopy(nn.Sequential(self.model.blocks[-1], self.model.norm))
 
     def forward(self, images: Tensor) -> Tensor:
