@@ -22,11 +22,15 @@ def plan(dataset: "Dataset", protocol: str | None = None, seed: int = 0) -> Plan
     """Split a dataset under the named protocol, or else its own, or else the one that its columns suggest."""
     table = dataset.table.reindex(columns=["identity", "split", "camera", "encounter", "date"])
     name = protocol or dataset.protocol
-    if name and name not in PROTOCOLS:
-        raise InputError(f"There is no protocol named {name!r}. Choose from {', '.join(PROTOCOLS)}.")
+    require_known_protocol(name or None)
     chosen = PROTOCOLS[name](table, seed) if name else _suggested(table, seed)
     chosen = replace(chosen, published=dataset.published and chosen.protocol == dataset.protocol)
     return replace(chosen, description=f"{chosen.description}{_what_is_ignored(chosen, table)}.")
+
+
+def require_known_protocol(name: str | None) -> None:
+    if name is not None and name not in PROTOCOLS:
+        raise InputError(f"There is no protocol named {name!r}. Choose from {', '.join(PROTOCOLS)}.")
 
 
 def score_plan(

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from resight.evaluation.keys import Groups, shared_keys
+
 _PAIRS_PER_BLOCK = 4096
 
 
 def identity_codes(queries: pd.DataFrame, gallery: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Number the individuals of both tables alike. Unlabelled rows get -1."""
-    codes, _ = pd.factorize(pd.concat([queries["identity"], gallery["identity"]], ignore_index=True))
-    return codes[: len(queries)], codes[len(queries) :]
+    return shared_keys(queries["identity"].to_numpy(object), gallery["identity"].to_numpy(object))
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,11 @@ class Pairs:
 
     def _same(self, limit: int, random: np.random.Generator) -> np.ndarray:
         # True pairs are too rare to meet by chance, so they are numbered query by query and drawn by number.
-        order = np.argsort(self.gallery_ids, kind="stable")
-        first = np.searchsorted(self.gallery_ids[order], self.query_ids, side="left")
-        last = np.searchsorted(self.gallery_ids[order], self.query_ids, side="right")
-        ends = np.cumsum(np.where(self.query_ids >= 0, last - first, 0))
+        matches = Groups.from_keys((self.query_ids, self.gallery_ids))
+        ends = np.cumsum(matches.stops - matches.starts)
         numbers = _draw(int(ends[-1]), limit, random)
         queries = np.searchsorted(ends, numbers, side="right")
-        rows = order[last[queries] - (ends[queries] - numbers)]
+        rows = matches.members[matches.stops[queries] - (ends[queries] - numbers)]
         return self.similarities(*self._counted(queries, rows))
 
     def _different(self, limit: int, random: np.random.Generator) -> np.ndarray:

@@ -12,7 +12,7 @@ from resight.data.images import UnreadablePicture, decode_all, pictures_of
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import FILE, Dataset
 from resight.errors import InputError
-from resight.evaluation.protocols import PROTOCOLS, plan
+from resight.evaluation.protocols import plan, require_known_protocol
 from resight.messages import progress
 
 _COUNTED_COLUMNS = ("split", "camera", "side", "species", "site", "modality", "encounter")
@@ -84,8 +84,7 @@ def inspect(
     options: ReadOptions = ReadOptions(),  # noqa: B008
 ) -> Inspection:
     """Count a dataset and decode each picture once. Data that cannot be scored is a finding, not an error."""
-    if protocol is not None and protocol not in PROTOCOLS:
-        raise InputError(f"There is no protocol named {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
+    require_known_protocol(protocol)
     dataset = read_dataset(data, options)
     table = dataset.table
     faults = _unreadable_rows(table)
