@@ -25,7 +25,10 @@ class TrainingRows:
     val: pd.DataFrame
     names: tuple[str, ...]  # the identities as their datasets spell them
     protocols: dict[str, str]  # by each table's fingerprint
-    by_camera: bool
+
+    @property
+    def by_camera(self) -> bool:
+        return set(self.protocols.values()) == {"camera"}
 
     @property
     def digests(self) -> set[str]:
@@ -90,7 +93,7 @@ def select_rows(
         protocols[fingerprint(table)] = split.protocol
     names = tuple(sorted({name for table in trains for name in table["identity"]}))
     train, val = (_without_copies(_joined(tables), tested) for tables in (trains, vals))
-    return TrainingRows(train, val, names, protocols, set(protocols.values()) == {"camera"})
+    return TrainingRows(train, val, names, protocols)
 
 
 def _check_test_rows(name: str, table: pd.DataFrame, split: Plan | None) -> None:

@@ -28,6 +28,8 @@ class Validation:
         return score_plan(self.plan, self.photos.table, self.copies, vectors, vectors).mAP
 
     def at_size(self, size: tuple[int, int], scratch: Path) -> "Validation":
+        if size == self.photos.pixels.shape[1:3]:
+            return self
         return replace(self, photos=decode_photos(self.photos.table, size, scratch))
 
 
