@@ -61,7 +61,7 @@ def test_overlapping_patches_resample_positions_from_a_grid_that_is_not_square(t
     expected = F.interpolate(before[0, 1:].T.reshape(1, 48, 8, 2), (8, 4), mode="bilinear")
     assert vit.grid == (8, 4)
     assert torch.equal(vit.model.pos_embed[0], torch.cat([before[0, :1], expected.reshape(48, 32).T]))
-    assert vit.trunk(torch.zeros(1, 3, 50, 27)).shape == (1, 33, 48)
+    assert vit.trunk(vit.patches(torch.zeros(1, 3, 50, 27))).shape == (1, 33, 48)
 
 
 def test_the_jigsaw_embedding_joins_the_global_feature_and_a_quarter_of_each_part(tiny_vit):

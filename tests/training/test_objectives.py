@@ -83,7 +83,7 @@ def test_rottrans_keeps_every_published_term(tiny_vit, batch, smoothing):
     objective = Rotation(network, 3, load_recipe("rottrans", {"label_smoothing": smoothing}))
     for classifier in objective.classifiers:
         classifier.weight.normal_()
-    tokens = network.vit.trunk(batch.images)
+    tokens = network.vit.trunk(network.vit.patches(batch.images))
     torch.manual_seed(1)
     features = [network(batch.images)[0]] + [
         branch(torch.cat([tokens[:, :1], rotate_grid(tokens[:, 1:], (13, 13), angle)], 1))[:, 0]

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from resight.errors import InputError
 from resight.models.card import Architecture
 from resight.models.hardware import mixed_precision
+from resight.models.stems import IcsStem
 
 
 class PooledBackbone(nn.Module):
@@ -20,7 +21,8 @@ class PooledBackbone(nn.Module):
 
     def __init__(self, model: Any, architecture: Architecture) -> None:
         super().__init__()
-        if architecture.patch_stride or architecture.jigsaw_shift or architecture.side_keys:
+        parts = ("patch_stride", "jigsaw_shift", "side_keys", "modalities")
+        if any(getattr(architecture, part) for part in parts):
             raise InputError(f"This recipe needs a plain Vision Transformer, not {architecture.backbone}.")
         if isinstance(model, ResNet):
             _adapt_resnet(model, architecture)
@@ -44,6 +46,15 @@ class PooledBackbone(nn.Module):
         return self.feature_map(images).norm(dim=1)
 
 
+class _GeneralisedMean(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.power = nn.Parameter(torch.tensor([3.0]))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.float().clamp(min=1e-6).pow(self.power).mean(dim=(2, 3)).pow(1 / self.power)
+
+
 def _adapt_resnet(model: Any, architecture: Architecture) -> None:
     if architecture.last_stride == 1:
         for layer in model.layer4[0].modules():
@@ -53,6 +64,8 @@ def _adapt_resnet(model: Any, architecture: Architecture) -> None:
                 layer.kernel_size, layer.stride = 1, 1
     if not architecture.stem_relu:
         model.act1 = nn.Identity()
+    if architecture.gem:
+        model.global_pool = _GeneralisedMean()
 
 
 class TokenBackbone(nn.Module):
@@ -68,18 +81,28 @@ class TokenBackbone(nn.Module):
         self.grid: tuple[int, int] = model.patch_embed.grid_size
         self.patch: int = model.patch_embed.patch_size[0]
         self.keep_share = 1.0  # of the patches, while training
+        if architecture.stem == "ics" and not isinstance(model.patch_embed, IcsStem):
+            model.patch_embed = IcsStem(self.token_width, self.patch, self.grid)
+        self.other_stems = nn.ModuleList(deepcopy(model.patch_embed) for _ in architecture.modalities[1:])
+
+    @property
+    def stems(self) -> list[Any]:
+        return [self.model.patch_embed, *self.other_stems]
 
     def fit_input(self, architecture: Architecture, smooth: bool = True) -> None:
         """Resample the position embedding for a size and stride. `smooth` is bicubic, otherwise bilinear."""
-        model, stem, patch = self.model, self.model.patch_embed, self.patch
+        model, patch = self.model, self.patch
         stride = architecture.patch_stride or patch
         if min(architecture.size) < patch:
             raise InputError(f"size {list(architecture.size)} is smaller than one patch of {patch} px.")
-        rows, columns = ((side - patch) // stride + 1 for side in architecture.size)
+        shrink = 2 if architecture.stem == "ics" else 1  # its first convolution halves the picture
+        window, step = patch // shrink, max(1, stride // shrink)
+        rows, columns = ((-(-side // shrink) - window) // step + 1 for side in architecture.size)
         if model.pos_embed is not None and (rows, columns) != self.grid:
             model.pos_embed = nn.Parameter(self._resampled_positions((rows, columns), smooth))
-        self.grid = stem.grid_size = (rows, columns)
-        stem.img_size, stem.proj.stride = architecture.size, (stride, stride)
+        self.grid = (rows, columns)
+        for stem in self.stems:
+            stem.grid_size, stem.img_size, stem.proj.stride = self.grid, architecture.size, (step, step)
 
     def _resampled_positions(self, grid: tuple[int, int], smooth: bool) -> Tensor:
         # Not timm's resample_abs_pos_embed: it skips grids that differ in shape but not in cell count.
@@ -95,22 +118,29 @@ class TokenBackbone(nn.Module):
             rate = deepest * depth / max(len(blocks) - 1, 1)
             block.drop_path1, block.drop_path2 = DropPath(rate), DropPath(rate)
 
-    def trunk(self, images: Tensor, offset: Tensor | None = None) -> Tensor:
-        """The tokens that enter the last block. `offset` is one vector a picture, added to all its tokens."""
-        model = self.model
+    def patches(self, images: Tensor, stems: Tensor | None = None) -> Tensor:
+        """Patch tokens before their positions are added. `stems` numbers each picture's stem."""
         with mixed_precision(images.device):
-            patches = model.patch_embed(images)
+            if stems is None:
+                return self.model.patch_embed(images)
+            parts = [self.stems[number](images[stems == number]) for number in stems.unique().tolist()]
+            return torch.cat(parts)[stems.argsort(stable=True).argsort()]
+
+    def trunk(self, patches: Tensor, offset: Tensor | None = None, keep_share: float | None = None) -> Tensor:
+        """The tokens that enter the last block. `offset` is one vector a picture, added to all its tokens."""
+        model, keep_share = self.model, keep_share or self.keep_share
+        with mixed_precision(patches.device):
             tokens = model._pos_embed(patches)
             if offset is not None:
                 tokens = tokens + offset[:, None]
-            if self.training and self.keep_share < 1:
-                tokens = self._drop_patches(tokens)
+            if self.training and keep_share < 1:
+                tokens = self._drop_patches(tokens, keep_share)
             return model.blocks[:-1](model.norm_pre(tokens))
 
-    def _drop_patches(self, tokens: Tensor) -> Tensor:
+    def _drop_patches(self, tokens: Tensor, keep_share: float) -> Tensor:
         order = torch.rand(tokens.shape[:2], device=tokens.device)
         order[:, : self.prefix] = torch.arange(-self.prefix, 0)
-        count = self.prefix + max(1, round(self.keep_share * (tokens.shape[1] - self.prefix)))
+        count = self.prefix + max(1, round(keep_share * (tokens.shape[1] - self.prefix)))
         return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None], dim=1)
 
     def top(self, tokens: Tensor, branch: Any = None) -> Tensor:
@@ -139,7 +169,7 @@ class TokenBackbone(nn.Module):
         return deepcopy(nn.Sequential(self.model.blocks[-1], self.model.norm))
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.top(self.trunk(images))
+        return self.top(self.trunk(self.patches(images)))
 
     def feature_map(self, images: Tensor) -> Tensor:
         with mixed_precision(images.device):
@@ -148,7 +178,7 @@ class TokenBackbone(nn.Module):
 
     def saliency(self, images: Tensor) -> Tensor:
         """The last block's attention from the class token (or from all tokens) to each patch."""
-        tokens = self.trunk(images)
+        tokens = self.trunk(self.patches(images))
         block = self.model.blocks[-1]
         with mixed_precision(images.device):
             qkv = block.attn.qkv(block.norm1(tokens)).unflatten(2, (3, block.attn.num_heads, -1))
@@ -159,7 +189,7 @@ class TokenBackbone(nn.Module):
 
 
 def wrap_backbone(model: Any, architecture: Architecture, smooth: bool) -> PooledBackbone | TokenBackbone:
-    if not (isinstance(model, VisionTransformer) and type(model.patch_embed) is PatchEmbed):
+    if not (isinstance(model, VisionTransformer) and type(model.patch_embed) in (PatchEmbed, IcsStem)):
         return PooledBackbone(model, architecture)
     backbone = TokenBackbone(model, architecture)
     backbone.fit_input(architecture, smooth)

@@ -19,9 +19,12 @@ class Architecture(Strict):
     size: tuple[PositiveInt, PositiveInt]  # height, width
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    stem: Literal["patch", "ics"] = "patch"
+    modalities: tuple[str, ...] = ()  # one stem each, from the most colourful to the greyest
     patch_stride: PositiveInt | None = None
     last_stride: Literal[1, 2] = 2
     stem_relu: bool = True
+    gem: bool = False
     pool_patches: bool = False
     jigsaw_shift: PositiveInt | None = None
     side_columns: tuple[str, ...] = ()

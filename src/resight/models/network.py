@@ -14,6 +14,7 @@ from resight.models.backbones import TokenBackbone, wrap_backbone
 from resight.models.card import Architecture
 from resight.models.hardware import fused_attention_pays, keep_freed_memory
 from resight.models.rearrange import JIGSAW_PARTS, jigsaw_parts
+from resight.models.stems import is_grey
 
 _SIDE_WEIGHT = 3.0
 _QUARTER_TURNS = [partial(torch.rot90, k=quarters, dims=(2, 3)) for quarters in range(4)]
@@ -53,6 +54,8 @@ class Network(nn.Module):
             if self.vit.grid[0] * self.vit.grid[1] < JIGSAW_PARTS:
                 raise InputError(f"The jigsaw module needs at least {JIGSAW_PARTS} patches. Raise size.")
             self.jigsaw = self.vit.new_branch()
+        if architecture.side_keys and architecture.modalities:
+            raise InputError("A model has a side embedding or a stem for each modality, not both.")
         if architecture.side_keys:
             self.side_embedding = nn.Parameter(
                 0.02 * torch.randn(len(architecture.side_keys), self.vit.token_width)
@@ -82,11 +85,13 @@ class Network(nn.Module):
         self.architecture = self.architecture.model_copy(update={"whitened": whitening is not None})
 
     def side_indices(self, table: pd.DataFrame) -> np.ndarray:
-        """Each row's place in the side embedding; -1 where training never saw its camera or view."""
-        if not self.architecture.side_keys:
+        """Each row's stem, or its place in the side embedding; -1 where training never saw its value."""
+        architecture = self.architecture
+        if architecture.modalities:
+            return pd.Index(architecture.modalities).get_indexer(side_keys_of(table, ("modality",)))
+        if not architecture.side_keys:
             return np.full(len(table), -1)
-        keys = side_keys_of(table, self.architecture.side_columns)
-        return pd.Index(self.architecture.side_keys).get_indexer(keys)
+        return pd.Index(architecture.side_keys).get_indexer(side_keys_of(table, architecture.side_columns))
 
     def scale(self, pixels: np.ndarray) -> Tensor:
         """uint8 [N, H, W, 3] to float [N, 3, H, W] between 0 and 1, on the network's device."""
@@ -102,12 +107,20 @@ class Network(nn.Module):
         rows = torch.cat([self.side_embedding, self.side_embedding.mean(dim=0, keepdim=True)])
         return _SIDE_WEIGHT * (rows[-1:] if sides is None else rows[sides])
 
+    def patches(self, images: Tensor, sides: Tensor | None) -> Tensor:
+        """Each picture through its modality's stem. An unknown modality goes by the picture's colour."""
+        last = len(self.architecture.modalities) - 1
+        if last < 1:
+            return self.vit.patches(images)
+        guessed = last * is_grey(images * self.std + self.mean)
+        return self.vit.patches(images, guessed if sides is None else sides.where(sides >= 0, guessed))
+
     def forward(self, images: Tensor, sides: Tensor | None = None) -> list[Tensor]:
         """Features of normalised images before the necks: the global one, then any local ones."""
         if not isinstance(self.backbone, TokenBackbone):
             return [self.backbone(images)]
         vit = self.backbone
-        tokens = vit.trunk(images, self.side_offset(sides))
+        tokens = vit.trunk(self.patches(images, sides), self.side_offset(sides))
         features = [vit.top(tokens)]
         if shift := self.architecture.jigsaw_shift:
             prefix, patches = tokens[:, : vit.prefix], tokens[:, vit.prefix :]

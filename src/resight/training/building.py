@@ -30,7 +30,9 @@ def build_network(source: ModelSource, recipe: Recipe, table: pd.DataFrame) -> N
         say(f"No side embedding: the photos do not differ in {' or '.join(recipe.side_columns)}.")
         keys = []
     architecture = Architecture(
-        **source.card.architecture.model_dump(include={"backbone", "backbone_arguments", "mean", "std"}),
+        **source.card.architecture.model_dump(
+            include={"backbone", "backbone_arguments", "mean", "std", "stem"}
+        ),
         **recipe.model_dump(include=_FROM_RECIPE),
         side_columns=recipe.side_columns if keys else (),
         side_keys=tuple(keys),

@@ -29,7 +29,7 @@ class Rotation(Objective):
 
     def forward(self, network: Network, batch: Batch) -> Tensor:
         recipe, vit = self.recipe, network.vit
-        tokens = vit.trunk(batch.images, network.side_offset(batch.sides))
+        tokens = vit.trunk(network.patches(batch.images, batch.sides), network.side_offset(batch.sides))
         prefix, patches = tokens[:, : vit.prefix], tokens[:, vit.prefix :]
         angles = torch.randint(-_MOST_DEGREES, _MOST_DEGREES + 1, (_COPIES,)).tolist()
         features = [vit.top(tokens)] + [
