@@ -10,6 +10,7 @@ from resight.data.table import Dataset
 from resight.errors import InputError
 from resight.evaluation.metrics import score
 from resight.evaluation.protocols import PROTOCOLS, plan, score_plan
+from resight.evaluation.visible_infrared import VISIBLE_INFRARED
 
 
 def dataset(protocol=None, published=False, **columns):
@@ -47,6 +48,17 @@ PAIRED = {"identity": "a b b b c -", "split": "train query gallery gallery galle
         (PAIRED | {"camera": "1 1 1 2 1 1"}, "camera", [[0], [], [1], [2, 3, 4]]),
         (PAIRED | {"camera": "2 1 1 1 1 1"}, "given", [[0], [], [1], [2, 3, 4]]),
         (PAIRED | {"camera": "1 1 1 1 2 2"}, "given", [[0], [], [1], [2, 3, 4]]),
+        (
+            PAIRED | {"modality": "- ir ir rgb - ir", "camera": "1 2 " * 3},
+            "cross-modal",
+            [[0], [], [1], [2, 3]],
+        ),
+        (
+            PAIRED | {"modality": "ir ir ir ir rgb ir", "camera": "1 2 " * 3},
+            "camera",
+            [[0], [], [1], [2, 3, 4]],
+        ),
+        (PAIRED | {"modality": "rgb ir IR Ir ir ir"}, "given", [[0], [], [1], [2, 3, 4]]),
         (PAIRED | {"protocol": "all"}, "all", [[], [], [0, 1, 2, 3, 4], [0, 1, 2, 3, 4]]),
         ({"identity": "a a", "split": "gallery query"}, "given", [[], [], [1], [0]]),
         ({"identity": "a b c c d", "split": "train val test test -"}, "animal", [[0], [1], [2, 3], [2, 3]]),
@@ -77,13 +89,14 @@ def test_the_animal_protocol_respects_test_rows():
     assert parts(plan(data, "animal", seed=5)) == [[2, 3], [], [0, 1], [0, 1]]
 
 
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name not in VISIBLE_INFRARED])
 def test_no_split_depends_on_row_order(protocol):
     random = np.random.default_rng(0)
     table = dataset(
         identity=" ".join(random.choice(list("abcdefghij-"), 60)),
         split="train query gallery " * 20,
         camera="1 2 " * 30,
+        modality="day night night - " * 15,
         date=" ".join(f"2024-01-{day}" for day in random.integers(10, 20, 60)),
     ).table
     order = random.permutation(60)
@@ -134,6 +147,25 @@ def test_the_camera_rule_keeps_other_identities_and_unknown_cameras():
     assert (found[0], found[4]) == ([2, 3, 4, 5], [0, 1, 2, 3, 5])
 
 
+def test_a_query_meets_only_other_modalities():
+    data = dataset(identity="a a b a b a", split="test " * 6, modality="day Day night night thermal -")
+    expected = [[2, 3, 4], [2, 3, 4], [0, 1, 4], [0, 1, 4], [0, 1, 2, 3]]
+    assert answers(data) == answers(data, "cross-modal") == answers(data, "cross-modal-all") == expected
+    assert plan(data).description.endswith(
+        "(1 row with no modality left out); a query ignores itself, copies of its photo and all pictures of "
+        "its own modality."
+    )
+
+
+@pytest.mark.parametrize("split", [None, "train " * 20])
+def test_the_cross_modal_protocol_splits_as_the_animal_one(split):
+    columns = {"identity": "a b c d e f g h i j " * 2, "modality": "day " * 10 + "night " * 10}
+    data = dataset(**columns, **({"split": split} if split else {}))
+    chosen = plan(data, "cross-modal" if split else None, seed=4)
+    assert (chosen.protocol, parts(chosen)) == ("cross-modal", parts(plan(data, "animal", seed=4)))
+    assert parts(plan(data, "cross-modal-all")) == parts(plan(data, "all"))
+
+
 def test_reranking_pools_one_set_once():
     vectors, ids = clustered(70, 6, 1.5, seed=0)
     data = dataset(identity=" ".join(map(str, ids)))
@@ -148,6 +180,11 @@ def test_reranking_pools_one_set_once():
         (PAIRED, "camera", "no known camera.*--protocol given"),
         (PAIRED | {"camera": "1 " * 6}, "camera", "are from one"),
         (PAIRED | {"camera": "1 1 1 1 2 2"}, "camera", "another camera"),
+        (PAIRED, "cross-modal", "no known modality.*--protocol given"),
+        (PAIRED | {"modality": "ir " * 6}, "cross-modal-all", "are of one.*--protocol all"),
+        (PAIRED | {"modality": "ir ir ir ir rgb rgb"}, "cross-modal", "another modality"),
+        *((PAIRED, name, "benchmark's root folder") for name in VISIBLE_INFRARED),
+        ({"identity": "a a", "split": "test test", "modality": "visible infrared"}, "sysu-all", "gallery"),
         (PAIRED, "date", "no known day"),
         ({"identity": "a a", "date": "2024-01-01T08:00 2024-01-01T18:00"}, "date", "are from one"),
         ({"identity": "a a"}, "given", "query and gallery rows"),

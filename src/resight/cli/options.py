@@ -19,7 +19,11 @@ ManyData = Annotated[list[str], Argument(help=_DATA, metavar="DATA...")]
 Model = Annotated[str, Option(help="A model folder, a timm or Hugging Face name, or default.")]
 Start = Annotated[str | None, Option("--model", help="The model to start from, in place of the recipe's.")]
 Protocol = Annotated[
-    str | None, Option(help="animal, camera, given, date or all. By default, what DATA suggests.")
+    str | None,
+    Option(
+        help="animal, camera, given, date, all, cross-modal or cross-modal-all; for their benchmarks, "
+        "sysu-all, sysu-indoor, regdb-v2i, regdb-i2v, llcm-i2v or llcm-v2i. By default, what DATA suggests."
+    ),
 ]
 Minutes = Annotated[float | None, Option(help="The time for a whole run, set-up included.")]
 Steps = Annotated[int | None, Option(help="The number of training steps, in place of a time.")]

@@ -15,15 +15,19 @@ def intervals(scores: Scores, query_ids: Any, seed: int = 0) -> dict[str, tuple[
     """95% bootstrap intervals, in percent, for mAP, rank1, rank5 and mINP.
 
     Whole identities are resampled, because the queries of one individual succeed or fail together.
+    Their queries bring along their results in every trial.
     One identity says nothing about others, so its intervals are 0 to 100.
     """
-    scored = scores.first_rank > 0
-    identities = pd.factorize(as_labels(query_ids, "query_ids", len(scored))[scored])[0]
+    trials = scores.trials or (scores,)
+    first_rank = np.stack([trial.first_rank for trial in trials])
+    scored = first_rank > 0
+    labels = as_labels(query_ids, "query_ids", len(scores.first_rank))
+    identities = pd.factorize(np.broadcast_to(labels, scored.shape)[scored])[0]
     per_query = {
-        "mAP": scores.average_precision,
-        "rank1": scores.first_rank == 1,
-        "rank5": scores.first_rank <= 5,
-        "mINP": scores.inverse_penalty,
+        "mAP": np.stack([trial.average_precision for trial in trials]),
+        "rank1": first_rank == 1,
+        "rank5": first_rank <= 5,
+        "mINP": np.stack([trial.inverse_penalty for trial in trials]),
     }
     sizes = np.bincount(identities)
     if len(sizes) < 2:

@@ -1,14 +1,14 @@
 """mAP, CMC and mINP from vectors, one block of queries at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from resight.errors import InputError
 from resight.evaluation.keys import Groups, KeyPair, as_labels, both, shared_keys
-from resight.evaluation.ranks import rank_matches, strike_out
+from resight.evaluation.ranks import rank_identities, rank_matches, strike_out
 from resight.matching.reranking import Reranker
 from resight.matching.shortlists import Shortlists
 from resight.matching.threads import blocks, run_all, thread_count
@@ -34,6 +34,21 @@ class Scores:
     inverse_penalty: np.ndarray = field(repr=False)  # 0 to 1; NaN if skipped
     first_rank: np.ndarray = field(repr=False)  # from 1; 0 if skipped
     top: np.ndarray = field(repr=False)  # the best gallery positions that were not ignored, padded with -1
+    # Under a protocol with several galleries, the scores of each. The values per query are then the first's.
+    trials: tuple["Scores", ...] = field(default=(), repr=False, kw_only=True)
+
+
+def mean_of_trials(trials: Sequence[Scores]) -> Scores:
+    cmc = np.mean([trial.cmc for trial in trials], axis=0)
+    return replace(
+        trials[0],
+        mAP=float(np.mean([trial.mAP for trial in trials])),
+        rank1=float(cmc[0]),
+        rank5=float(cmc[4]),
+        mINP=float(np.mean([trial.mINP for trial in trials])),
+        cmc=cmc,
+        trials=tuple(trials),
+    )
 
 
 def score(
@@ -84,11 +99,13 @@ def score_queries(
     rerank: bool = False,
     keep_top: int = 0,
     pool_once: bool = False,
+    ranks_identities: bool = False,
 ) -> Scores:
     """Score under any ignore rules. A query ignores the gallery rows that share its key in any rule.
 
     `keep_top` is how many of each query's best answers to keep. `pool_once` says that the queries are the
-    gallery, so that re-ranking counts each picture once; ignoring oneself still takes a rule.
+    gallery, so that re-ranking counts each picture once; ignoring oneself still takes a rule. With
+    `ranks_identities`, rank-k counts distinct identities; mAP and mINP always count pictures.
     """
     query, gallery = _unit_pair(query, gallery)
     identities = _label_keys(query_ids, gallery_ids, "ids", len(query), len(gallery))
@@ -97,7 +114,7 @@ def score_queries(
         raise ValueError("An ignore rule needs one key for each query and one for each gallery row.")
     if pool_once and len(query) != len(gallery):
         raise ValueError("pool_once needs the queries to be the gallery.")
-    scores = _score(query, gallery, identities, ignore, rerank, keep_top, pool_once)
+    scores = _score(query, gallery, identities, ignore, rerank, keep_top, pool_once, ranks_identities)
     if scores is None:
         raise InputError("No query has a possible match among the gallery pictures that it does not ignore.")
     return scores
@@ -127,6 +144,7 @@ def _score(
     rerank: bool,
     keep_top: int,
     pool_once: bool,
+    ranks_identities: bool = False,
 ) -> Scores | None:
     """None if no query has a match."""
     matches = Groups.from_keys(identities)
@@ -143,7 +161,11 @@ def _score(
         for groups in ignored:
             strike_out(block, groups.of_queries(rows))
         top.offer(block, rows.start, 0)
-        return rank_matches(block, matches.of_queries(rows))
+        distinct = rank_identities(block, identities[0][rows], identities[1]) if ranks_identities else None
+        results = rank_matches(block, matches.of_queries(rows))
+        if distinct is not None:
+            results[:, 2] = distinct
+        return results
 
     block_size = min(QUERIES_PER_BLOCK, max(1, SIMILARITIES_AT_ONCE // (thread_count() * len(gallery))))
     precision, penalty, first = np.concatenate(run_all(rank, blocks(len(query), block_size))).T.copy()

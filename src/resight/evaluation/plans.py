@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from resight.errors import InputError
-from resight.evaluation.keys import Groups, KeyPair, both
+from resight.evaluation.keys import Groups, KeyPair
+from resight.evaluation.rules import RULES
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,18 +23,29 @@ class Plan:
     gallery: np.ndarray
     unseen_identities: bool  # the protocol assumes that no test identity was trained on
     published: bool = False  # a benchmark is scored as its authors score it, copies and all
+    trials: tuple[np.ndarray, ...] = ()  # parts of `gallery` that are searched one by one, and averaged
+    ranks_identities: bool = False  # in rank-k, an identity counts only where it first appears
+
+    @property
+    def tested(self) -> np.ndarray:
+        return np.union1d(self.query, self.gallery)
 
     @property
     def queries_are_gallery(self) -> bool:
         return np.array_equal(self.query, self.gallery)
 
+    def each_trial(self) -> list["Plan"]:
+        """Plans with one gallery each. A plan without trials is its own only one."""
+        return [replace(self, gallery=gallery, trials=()) for gallery in self.trials] or [self]
+
     def without(self, rows: Sequence[int] | np.ndarray) -> "Plan":
         """The same split, less some rows. Positions still refer to the whole table."""
         dropped = np.fromiter(rows, np.int64)
-        train, val, query, gallery = (
-            part[~np.isin(part, dropped)] for part in (self.train, self.val, self.query, self.gallery)
+        train, val, query, gallery, *trials = (
+            part[~np.isin(part, dropped)]
+            for part in (self.train, self.val, self.query, self.gallery, *self.trials)
         )
-        return replace(self, train=train, val=val, query=query, gallery=gallery)
+        return replace(self, train=train, val=val, query=query, gallery=gallery, trials=tuple(trials))
 
     def ignore_rules(self, table: pd.DataFrame, copies: np.ndarray) -> list[KeyPair]:
         """`copies` has one number for each row of the table, equal for copies of one photo."""
@@ -72,9 +84,8 @@ class Plan:
         if "encounter" in table:
             cause = "a query ignores its own encounter, and no test identity was seen in another"
             rules[cause] = self._keys(table["encounter"])
-        if self.protocol == "camera" and "camera" in table:
-            cause = "a match must come from another camera, and none does. Try --protocol given or animal"
-            rules[cause] = both(self._keys(table["identity"]), self._keys(table["camera"]))
+        if (own := RULES.get(self.protocol)) and own.column in table:
+            rules[own.cause] = own.keys(table.iloc[self.query], table.iloc[self.gallery])
         return rules
 
     def _keys(self, column: pd.Series) -> KeyPair:

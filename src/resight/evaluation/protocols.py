@@ -1,30 +1,41 @@
-"""The protocols: how each splits a table, and which one a table calls for."""
+"""The protocols by name, which one a table calls for, and scoring under one."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from resight.data.splits import first_query_day, split_identities
 from resight.errors import InputError
-from resight.evaluation.metrics import Scores, score_queries
+from resight.evaluation.metrics import Scores, mean_of_trials, score_queries
 from resight.evaluation.plans import Plan
+from resight.evaluation.rules import RULES, modalities
+from resight.evaluation.splitting import (
+    Splitter,
+    as_given,
+    by_date,
+    by_identity,
+    by_split_column,
+    is_paired,
+    left_out,
+    unsplit,
+)
+from resight.evaluation.visible_infrared import VISIBLE_INFRARED
 
 if TYPE_CHECKING:
     from resight.data.table import Dataset
 
-NO_ROWS = np.empty(0, np.int64)
+_COLUMNS = ("path", "identity", "split", "camera", "modality", "encounter", "date")
 
 
 def plan(dataset: "Dataset", protocol: str | None = None, seed: int = 0) -> Plan:
     """Split a dataset under the named protocol, or else its own, or else the one that its columns suggest."""
-    table = dataset.table.reindex(columns=["identity", "split", "camera", "encounter", "date"])
+    table = dataset.table.assign(**{column: np.nan for column in _COLUMNS if column not in dataset.table})
     name = protocol or dataset.protocol
     require_known_protocol(name or None)
     chosen = PROTOCOLS[name](table, seed) if name else _suggested(table, seed)
-    chosen = replace(chosen, published=dataset.published and chosen.protocol == dataset.protocol)
+    official = chosen.published or chosen.protocol == dataset.protocol
+    chosen = replace(chosen, published=dataset.published and official)
     return replace(chosen, description=f"{chosen.description}{_what_is_ignored(chosen, table)}.")
 
 
@@ -42,40 +53,42 @@ def score_plan(
     rerank: bool = False,
     keep_top: int = 0,
 ) -> Scores:
-    """Score vectors that follow `plan.query` and `plan.gallery`. `top` holds positions in `plan.gallery`."""
+    """Score vectors that follow `plan.query` and `plan.gallery`.
+
+    `top` holds positions in the gallery of the first trial, which without trials is `plan.gallery`.
+    """
     plan.require_matches(table, copies)
-    return score_queries(
-        query_vectors,
-        gallery_vectors,
-        table["identity"].iloc[plan.query],
-        table["identity"].iloc[plan.gallery],
-        ignore=plan.ignore_rules(table, copies),
-        rerank=rerank,
-        keep_top=keep_top,
-        pool_once=plan.queries_are_gallery,
-    )
+    trials = [
+        score_queries(
+            query_vectors,
+            gallery_vectors[np.searchsorted(plan.gallery, trial.gallery)] if plan.trials else gallery_vectors,
+            table["identity"].iloc[trial.query],
+            table["identity"].iloc[trial.gallery],
+            ignore=trial.ignore_rules(table, copies),
+            rerank=rerank,
+            keep_top=keep_top,
+            pool_once=trial.queries_are_gallery,
+            ranks_identities=trial.ranks_identities,
+        )
+        for trial in plan.each_trial()
+    ]
+    return mean_of_trials(trials) if plan.trials else trials[0]
 
 
 def _suggested(table: pd.DataFrame, seed: int) -> Plan:
-    if _has(table, "query") and _has(table, "gallery"):
-        given = _given(table, seed)
-        by_camera = replace(given, protocol="camera", unseen_identities=True)
-        # Copies are left out of the choice, so that it does not depend on the files.
-        works = _cameras(table, given) >= 2 and not by_camera.why_no_match(table, np.arange(len(table)))
-        return by_camera if works else given
-    if _has(table, "test"):
-        return _test_rows(table)
-    if _has(table, "query", "gallery"):
-        return _given(table, seed)
-    if _has(table, "train", "val"):
-        text = "The split column has no test, query or gallery rows, so there is nothing to score"
-        return Plan("animal", text, _rows(table, "train"), _rows(table, "val"), NO_ROWS, NO_ROWS, True)
-    return _animal(table, seed)
+    """The strictest protocol that leaves a match."""
+    plain = by_split_column(table, seed)
+    stricter = []
+    if _modalities(table, plain) >= 2:
+        stricter.append(_across_modalities("cross-modal", plain, table))
+    if is_paired(table) and _cameras(table, plain) >= 2:
+        stricter.append(replace(plain, protocol="camera", unseen_identities=True))
+    # Copies are left out of the choice, so that it does not depend on the files.
+    return next((one for one in stricter if not one.why_no_match(table, np.arange(len(table)))), plain)
 
 
 def _camera(table: pd.DataFrame, seed: int) -> Plan:
-    paired = _has(table, "query") and _has(table, "gallery")
-    split = _given(table, seed) if paired else _animal(table, seed)
+    split = as_given(table, seed) if is_paired(table) else by_identity(table, seed)
     if (cameras := _cameras(table, split)) < 2:
         raise InputError(
             "The camera protocol needs test pictures from at least two cameras, and these are from "
@@ -85,90 +98,46 @@ def _camera(table: pd.DataFrame, seed: int) -> Plan:
     return replace(split, protocol="camera", unseen_identities=True)
 
 
-def _animal(table: pd.DataFrame, seed: int) -> Plan:
-    if _has(table, "test") and not _has(table, "query", "gallery"):
-        return _test_rows(table)
-    rows = _labelled(table)
-    identities = table["identity"].to_numpy(object)[rows]
-    trains = split_identities(identities, seed)
-    text = (
-        f"Identities are split 70/30 with seed {seed} ({len(set(identities[trains])):,} to train, "
-        f"{len(set(identities[~trains])):,} to test), and each test picture queries all the others"
-    )
-    return Plan("animal", text, rows[trains], NO_ROWS, rows[~trains], rows[~trains], True)
+def _cross_modal(table: pd.DataFrame, seed: int) -> Plan:
+    split = by_split_column(table, seed)
+    return _across_modalities("cross-modal", split if len(split.query) else by_identity(table, seed), table)
 
 
-def _test_rows(table: pd.DataFrame) -> Plan:
-    test = _rows(table, "test")
-    text = f"Each picture that the split column marks as test queries all the others{_unsplit(table)}"
-    return Plan("animal", text, _rows(table, "train"), _rows(table, "val"), test, test, True)
+def _cross_modal_all(table: pd.DataFrame, seed: int) -> Plan:
+    return _across_modalities("cross-modal-all", unsplit(table, seed), table)
 
 
-def _given(table: pd.DataFrame, seed: int) -> Plan:
-    if not _has(table, "query", "gallery"):
+def _across_modalities(name: str, split: Plan, table: pd.DataFrame) -> Plan:
+    if (count := _modalities(table, split)) < 2:
         raise InputError(
-            "The given protocol needs a split column with query and gallery rows, and there are none. "
-            "Add them, or use --protocol animal."
+            f"The {name} protocol needs labelled test pictures of at least two modalities, and these are of "
+            f"{'one' if count else 'no known modality'}. "
+            f"Fill in the modality column, or use --protocol {split.protocol}."
         )
-    train, val, query, gallery = (_rows(table, part) for part in ("train", "val", "query", "gallery"))
-    # A given split may well be closed-set; only its own train rows can show that it is not.
-    identities = table["identity"]
-    unseen = len(train) > 0 and not identities.iloc[query].isin(identities.iloc[train]).any()
-    text = f"The split column's query pictures search its gallery pictures{_unsplit(table)}"
-    return Plan("given", text, train, val, query, gallery, unseen)
+    # Nothing says which pictures these may meet. They can still be trained on.
+    unknown = split.tested[table["modality"].iloc[split.tested].isna()]
+    text = f"{split.description}{left_out(len(unknown), 'modality')}"
+    return replace(split.without(unknown), protocol=name, description=text)
 
 
-def _date(table: pd.DataFrame, seed: int) -> Plan:
-    rows = _labelled(table)
-    dates = pd.to_datetime(table["date"].iloc[rows])
-    cut = first_query_day(dates)
-    earlier, later = rows[(dates < cut).to_numpy()], rows[(dates >= cut).to_numpy()]
-    text = (
-        f"Pictures from {cut:%Y-%m-%d} on search the earlier ones, which are also the training set"
-        f"{_left_out(int(dates.isna().sum()), 'date')}"
-    )
-    return Plan("date", text, earlier, NO_ROWS, later, earlier, False)
-
-
-def _all(table: pd.DataFrame, seed: int) -> Plan:
-    rows = _labelled(table)
-    text = "With no split, every labelled picture queries all the others"
-    return Plan("all", text, NO_ROWS, NO_ROWS, rows, rows, True)
-
-
-PROTOCOLS: dict[str, Callable[[pd.DataFrame, int], Plan]] = {
-    "animal": _animal,
+PROTOCOLS: dict[str, Splitter] = {
+    "animal": by_identity,
     "camera": _camera,
-    "given": _given,
-    "date": _date,
-    "all": _all,
+    "given": as_given,
+    "date": by_date,
+    "all": unsplit,
+    "cross-modal": _cross_modal,
+    "cross-modal-all": _cross_modal_all,
+    **VISIBLE_INFRARED,
 }
 
 
-def _has(table: pd.DataFrame, *splits: str) -> bool:
-    return bool(table["split"].isin(splits).any())
-
-
-def _labelled(table: pd.DataFrame) -> np.ndarray:
-    return np.flatnonzero(table["identity"].notna())
-
-
-def _rows(table: pd.DataFrame, split: str) -> np.ndarray:
-    return np.flatnonzero(table["identity"].notna() & table["split"].isin([split]))
-
-
 def _cameras(table: pd.DataFrame, split: Plan) -> int:
-    return table["camera"].iloc[np.union1d(split.query, split.gallery)].nunique()
+    return table["camera"].iloc[split.tested].nunique()
 
 
-def _unsplit(table: pd.DataFrame) -> str:
-    return _left_out(int((table["identity"].notna() & table["split"].isna()).sum()), "split")
-
-
-def _left_out(count: int, column: str) -> str:
-    if not count:
-        return ""
-    return f" ({count:,} {'row' if count == 1 else 'rows'} with no {column} left out)"
+def _modalities(table: pd.DataFrame, split: Plan) -> int:
+    return modalities(table.iloc[split.tested]).nunique()
 
 
 def _what_is_ignored(split: Plan, table: pd.DataFrame) -> str:
@@ -176,9 +145,10 @@ def _what_is_ignored(split: Plan, table: pd.DataFrame) -> str:
         "itself": split.queries_are_gallery,
         "copies of its photo": not split.published,
         "its own encounter": table["encounter"].iloc[split.query].notna().any(),
-        "pictures of its identity from its own camera": split.protocol == "camera",
     }
     ignored = [what for what, applied in applies.items() if applied]
+    if split.protocol in RULES:
+        ignored.append(RULES[split.protocol].ignored)
     if not (ignored and len(split.query)):
         return ""
     return "; a query ignores " + " and ".join(filter(None, [", ".join(ignored[:-1]), ignored[-1]]))

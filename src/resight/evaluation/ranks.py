@@ -32,6 +32,16 @@ def rank_matches(block: np.ndarray, matches: Groups) -> np.ndarray:
     return results
 
 
+def rank_identities(block: np.ndarray, query_ids: np.ndarray, gallery_ids: np.ndarray) -> np.ndarray:
+    """The rank of each query's identity, when every identity stands where its best picture does."""
+    first = np.where(gallery_ids == query_ids[:, None], block, -np.inf).argmax(axis=1)[:, None]
+    best = np.take_along_axis(block, first, axis=1)
+    ahead = (block > best) | ((block == best) & (np.arange(len(gallery_ids)) < first))
+    order = np.argsort(gallery_ids)
+    starts = np.unique(gallery_ids[order], return_index=True)[1]
+    return 1 + np.logical_or.reduceat(ahead[:, order], starts, axis=1).sum(axis=1)
+
+
 @njit(cache=True, nogil=True)
 def _strike_out(block: np.ndarray, members: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> None:
     for query in range(len(block)):

@@ -18,7 +18,10 @@ from resight.reports.plots import cmc_curve, similarity_histograms
 
 @dataclass(frozen=True)
 class EvaluationReport:
-    """What the page shows. Table rows, vectors and per-query scores line up by position, not by index."""
+    """What the page shows. Table rows, vectors and per-query scores line up by position, not by index.
+
+    If the scores are means over trials, the gallery is that of the first.
+    """
 
     dataset: str
     model: str
@@ -35,6 +38,7 @@ class EvaluationReport:
     ignore: Sequence[tuple[np.ndarray, np.ndarray]]  # a query ignores rows with its key, unless negative
     saliency: Callable[[Sequence[Picture]], np.ndarray]  # [n, h, w], each over its whole picture
     baseline: Scores | None = None  # the model before training
+    ranks_identities: bool = False  # `scores` counts distinct identities in rank-k and in the first ranks
 
 
 def write_report(path: Path, report: EvaluationReport) -> None:

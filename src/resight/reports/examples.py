@@ -87,7 +87,7 @@ def illustrate(
 def _matches(query: int, gallery: pd.DataFrame, scores: Scores, pairs: Pairs) -> list[Match]:
     rows = [int(row) for row in scores.top[query, :_MATCHES_SHOWN] if row >= 0]
     ranks: list[int | None] = list(range(1, len(rows) + 1))
-    if scores.first_rank[query] > _MATCHES_SHOWN:
+    if pairs.query_ids[query] not in pairs.gallery_ids[rows]:
         # Seeing what was missed tells a hard photo from a wrong label.
         rows[-1], ranks[-1] = int(pairs.true_matches(query)[0]), None
     similarities = pairs.similarities(np.full(len(rows), query), np.array(rows))

@@ -11,8 +11,10 @@ import pandas as pd
 
 from resight.data.copies import copy_groups
 from resight.data.reading import ReadOptions, read_dataset
+from resight.data.table import Dataset
 from resight.errors import InputError
 from resight.evaluation.protocols import plan
+from resight.evaluation.visible_infrared import COMPANIONS
 from resight.files import write_text
 from resight.messages import say
 from resight.models.sources import find_model
@@ -66,8 +68,10 @@ def benchmark(
     results = []
     with claimed(out, {"command": "benchmark", "protocol": protocol, "settings": settings}) as mark:
         mark()
-        for (data_name, source), (recipe_name, recipe_source), seed in product(
-            zip(data_names, sources, strict=True), zip(recipe_names, recipes, strict=True), range(seeds)
+        for (data_name, source, dataset), (recipe_name, recipe_source), seed in product(
+            zip(data_names, sources, datasets, strict=True),
+            zip(recipe_names, recipes, strict=True),
+            range(seeds),
         ):
             say(f"\n{data_name}, {recipe_name}, seed {seed}")
             folder = out / data_name / recipe_name / f"seed-{seed}"
@@ -80,19 +84,28 @@ def benchmark(
                 settings=settings,
                 options=options,
             )
-            scores = folder / "scores.json"
-            if not scores.exists():
-                result = evaluate(source, folder, protocol=protocol, seed=seed, options=options)
-                say(result.text())
-                write_text(scores, json.dumps(result.as_dict()))
-            summary = json.loads(scores.read_bytes())
-            results.append(
-                {"dataset": data_name, "recipe": recipe_name, "seed": seed}
-                | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
-                | {"steps": run.steps, "minutes": run.minutes}
-                | {"warnings": "\n".join(summary.get("warnings", []))}
-            )
+            for file, scored_under in _score_files(dataset, protocol).items():
+                scores = folder / file
+                if not scores.exists():
+                    result = evaluate(source, folder, protocol=scored_under, seed=seed, options=options)
+                    say(result.text())
+                    write_text(scores, json.dumps(result.as_dict()))
+                summary = json.loads(scores.read_bytes())
+                results.append(
+                    {"dataset": data_name, "recipe": recipe_name, "seed": seed}
+                    | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
+                    | {"steps": run.steps, "minutes": run.minutes}
+                    | {"warnings": "\n".join(summary.get("warnings", []))}
+                )
         return write_benchmark(out, pd.DataFrame(results))
+
+
+def _score_files(dataset: Dataset, protocol: str | None) -> dict[str, str | None]:
+    """The protocols to score a run under, by the file that keeps each result."""
+    files = {"scores.json": protocol}
+    if protocol is None and (companion := COMPANIONS.get(dataset.protocol or "")):
+        files[f"scores-{companion}.json"] = companion
+    return files
 
 
 def _folder_names(names: list[str]) -> list[str]:

@@ -33,7 +33,8 @@ class Evaluation(Scores):
         return summary | ({"warnings": self.warnings} if self.warnings else {})
 
     def text(self) -> str:
-        lines = [f"{self.queries:,} queries under the {self.protocol} protocol (95% intervals)"]
+        trials = f", mean of {len(self.trials)} trials" if self.trials else ""
+        lines = [f"{self.queries:,} queries under the {self.protocol} protocol{trials} (95% intervals)"]
         for name, title in _TITLES.items():
             low, high = self.intervals[name]
             lines.append(f"  {title:7}{getattr(self, name):5.1f}  ({low:.1f} to {high:.1f})")
@@ -68,7 +69,7 @@ def evaluate(
     copies = copy_groups(table)
     split.require_matches(table, copies)
 
-    rows = np.union1d(split.query, split.gallery)
+    rows = split.tested
     vectors, readable = model.embed_readable(table.iloc[rows])
     split = split.without(rows[~readable])
     queries, gallery = (vectors[np.searchsorted(rows, part)] for part in (split.query, split.gallery))
@@ -87,6 +88,7 @@ def evaluate(
     if report is not None:
         from resight.reports.evaluation import EvaluationReport, write_report  # Matplotlib is slow to load
 
+        shown = split.each_trial()[0]
         page = EvaluationReport(
             dataset=dataset.name,
             model=model.name,
@@ -97,12 +99,13 @@ def evaluate(
             scores=scores,
             intervals=ranges,
             queries=table.iloc[split.query],
-            gallery=table.iloc[split.gallery],
+            gallery=table.iloc[shown.gallery],
             query_vectors=queries,
-            gallery_vectors=gallery,
-            ignore=split.ignore_rules(table, copies),
+            gallery_vectors=vectors[np.searchsorted(rows, shown.gallery)],
+            ignore=shown.ignore_rules(table, copies),
             saliency=model.saliency,
             baseline=baseline,
+            ranks_identities=split.ranks_identities,
         )
         write_report(Path(report), page)
         say(f"Report: {report}")
@@ -113,8 +116,17 @@ def _plan_like_training(dataset: Dataset, model: Model, protocol: str | None, se
     training = model.card.training
     if training is None:
         return plan(dataset, protocol, seed or 0)
-    protocol = protocol or training.protocols.get(fingerprint(dataset.table))
-    return plan(dataset, protocol, training.seed if seed is None else seed)
+    trained_under = training.protocols.get(fingerprint(dataset.table))
+    protocol = protocol or trained_under
+    own = plan(dataset, protocol, training.seed)
+    asked = own if seed is None else plan(dataset, protocol, seed)
+    if trained_under and asked.published and not np.array_equal(asked.train, own.train):
+        raise InputError(
+            f"{model.name} was trained on the split of {dataset.name} that seed {training.seed} picks, and "
+            f"--seed {seed} picks another, which tests on individuals that it trained on. Leave --seed out, "
+            f"or train a model with --seed {seed}. `resight benchmark --seeds N` trains one for each split."
+        )
+    return asked
 
 
 def _seen_photos(model: Model, table: pd.DataFrame, split: Plan) -> list[str]:

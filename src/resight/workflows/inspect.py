@@ -33,7 +33,7 @@ class Inspection:
     dates: list[str]  # the first and last day
     protocol: str | None
     protocol_description: str | None
-    parts: dict[str, dict[str, int]]  # readable rows and identities of train, val, query and gallery
+    parts: dict[str, dict[str, int]]  # readable rows and identities of train, val, query and one gallery
     cannot_score: str | None
     unreadable: list[str]
     duplicates: list[list[str]]  # the paths of each photo that is listed more than once
@@ -140,7 +140,7 @@ def _with_plan(
         parts = {
             part: {"rows": len(rows), "identities": int(dataset.table["identity"].iloc[rows].nunique())}
             for part in ("train", "val", "query", "gallery")
-            if len(rows := getattr(chosen, part))
+            if len(rows := getattr(chosen.each_trial()[0], part))
         }
         inspection = replace(
             inspection, protocol=chosen.protocol, protocol_description=chosen.description, parts=parts

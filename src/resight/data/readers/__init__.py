@@ -4,7 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 
 from resight.data.photos import listing
-from resight.data.readers import atrw, elpephants, ipanda, market, msmt, sealid, veri, wildme
+from resight.data.readers import (
+    atrw,
+    elpephants,
+    ipanda,
+    llcm,
+    market,
+    msmt,
+    regdb,
+    sealid,
+    sysu,
+    veri,
+    wildme,
+)
 from resight.data.table import Dataset
 
 # A reader returns None for a folder that does not have its layout.
@@ -12,6 +24,9 @@ READERS: list[Callable[[Path], Dataset | None]] = [
     market.read,
     msmt.read,
     veri.read,
+    sysu.read,
+    regdb.read,
+    llcm.read,
     ipanda.read,
     elpephants.read,
     sealid.read,

@@ -1,11 +1,12 @@
 """From a benchmark's rows to its Dataset."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
 
+from resight.data.delimited import read_text
 from resight.data.normalising import normalise
 from resight.data.photos import listing
 from resight.data.table import Dataset
@@ -13,16 +14,19 @@ from resight.errors import InputError
 from resight.messages import say
 
 CAMERA_COLUMNS = ["path", "identity", "camera", "split"]
+MODALITY_COLUMNS = [*CAMERA_COLUMNS, "modality"]
 
 
-def camera_set(name: str, root: Path, raw: pd.DataFrame, published_rows: int | None) -> Dataset:
+def camera_set(
+    name: str, root: Path, raw: pd.DataFrame, published_rows: int | None, protocol: str = "camera"
+) -> Dataset:
     """A person or vehicle set, scored on its publisher's split."""
     table = normalise(raw, root, str(root))
     if published_rows not in (None, len(table)):
         say(
             f"{root} has {len(table):,} pictures where {name} has {published_rows:,}; scores may not compare."
         )
-    return Dataset(name, table, protocol="camera", published=True)
+    return Dataset(name, table, protocol=protocol, published=True)
 
 
 def animal_set(name: str, root: Path, raw: pd.DataFrame) -> Dataset:
@@ -41,3 +45,33 @@ def rows_from_names(root: Path, splits: Mapping[str, str], example: str) -> pd.D
                 raise InputError(f"{root / folder / name} is not named like {example}. Move it elsewhere.")
             rows.append((f"{folder}/{name}", found[1], str(int(found[2])), split))
     return pd.DataFrame(rows, columns=CAMERA_COLUMNS, dtype=object)
+
+
+def listed_identities(file: Path) -> list[str]:
+    """A line of numbers between commas, as the ascending names of their folders."""
+    words = read_text(file).replace(",", " ").split()
+    if not all(word.isdecimal() for word in words):
+        raise InputError(f"{file} needs identity numbers between commas, as in 6,10,17.")
+    return [f"{number:04}" for number in sorted(set(map(int, words)))]
+
+
+def photos_by_camera(
+    root: Path, prefix: str, cameras: str, identities: list[str]
+) -> Iterator[tuple[str, str, str]]:
+    """The path, identity and camera of each picture in the folders `<prefix><camera>/<identity>`."""
+    for identity in identities:
+        for camera in cameras:
+            folder = f"{prefix}{camera}/{identity}"
+            if (root / folder).is_dir():
+                yield from ((f"{folder}/{name}", identity, camera) for name in listing(root / folder)[0])
+
+
+def labelled_paths(file: Path) -> list[tuple[str, int]]:
+    """The lines `<path> <label>` of a list."""
+    pairs = []
+    for line in filter(None, map(str.strip, read_text(file).splitlines())):
+        found = re.fullmatch(r"(.*\S)\s+(\d+)", line)
+        if found is None:
+            raise InputError(f"{file}: '{line}' is not a path and a label.")
+        pairs.append((found[1].replace("\\", "/"), int(found[2])))
+    return pairs
