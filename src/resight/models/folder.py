@@ -47,14 +47,13 @@ def load_folder(folder: Path, card: ModelCard) -> Network:
     except (SafetensorError, OSError) as error:
         raise InputError(f"{path} is missing or not a whole safetensors file: {error}") from error
     network = Network(card.architecture, create_timm_model(card.architecture, None))
-    if faults := _faults(network.state_dict(), tensors):
-        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
-        raise InputError(f"{path} does not fit its {CARD}: {'; '.join(faults[:5])}{more}.")
+    check_tensors(network.state_dict(), tensors, f"{path} does not fit its {CARD}")
     network.load_state_dict(tensors)
     return network
 
 
-def _faults(wanted: dict[str, Tensor], found: dict[str, Tensor]) -> list[str]:
+def check_tensors(wanted: dict[str, Tensor], found: dict[str, Tensor], complaint: str) -> None:
+    """Refuse missing, unexpected, misshapen and non-finite tensors, naming them after `complaint`."""
     faults = [f"{name} is missing" for name in wanted if name not in found]
     for name, tensor in found.items():
         if name not in wanted:
@@ -63,4 +62,6 @@ def _faults(wanted: dict[str, Tensor], found: dict[str, Tensor]) -> list[str]:
             faults.append(f"{name} has shape {list(tensor.shape)}, not {list(wanted[name].shape)}")
         elif not tensor.sum().isfinite():
             faults.append(f"{name} holds values that are not finite")
-    return faults
+    if faults:
+        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
+        raise InputError(f"{complaint}: {'; '.join(faults[:5])}{more}.")
