@@ -37,7 +37,7 @@ def _summarise(results: pd.DataFrame) -> pd.DataFrame:
         **spreads, seeds=("seed", "size"), steps=("steps", "mean"), minutes=("minutes", "mean")
     )
     # A dataset's rows stay together, even when the runs went through the datasets once for each recipe.
-    return summary.reset_index().sort_values("dataset", key=_order_of_appearance, kind="stable")
+    return summary.reset_index().sort_values(["dataset", "protocol"], key=_order_of_appearance, kind="stable")
 
 
 def _order_of_appearance(names: pd.Series) -> pd.Series:

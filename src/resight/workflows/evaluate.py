@@ -118,9 +118,10 @@ def _plan_like_training(dataset: Dataset, model: Model, protocol: str | None, se
         return plan(dataset, protocol, seed or 0)
     trained_under = training.protocols.get(fingerprint(dataset.table))
     protocol = protocol or trained_under
-    own = plan(dataset, protocol, training.seed)
-    asked = own if seed is None else plan(dataset, protocol, seed)
-    if trained_under and asked.published and not np.array_equal(asked.train, own.train):
+    asked = plan(dataset, protocol, training.seed if seed is None else seed)
+    if not (trained_under and asked.published):  # elsewhere, whatever it trained on is only warned of
+        return asked
+    if not np.array_equal(asked.train, plan(dataset, protocol, training.seed).train):
         raise InputError(
             f"{model.name} was trained on the split of {dataset.name} that seed {training.seed} picks, and "
             f"--seed {seed} picks another, which tests on individuals that it trained on. Leave --seed out, "
