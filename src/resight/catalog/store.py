@@ -8,6 +8,7 @@ import json
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,7 @@ class Store:
             raise missing
         with self._alone():
             self._connection = connect(self.path, create)
+        weakref.finalize(self, self._connection.close)  # for a caller that leaves closing to Python
         try:
             with self._alone():
                 self._connection.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")

@@ -18,8 +18,11 @@ def read_json(path: Path) -> Any:
 
 
 def read_coco(path: Path) -> pd.DataFrame:
+    return coco_rows(read_json(path), path)
+
+
+def coco_rows(coco: Any, path: Path) -> pd.DataFrame:
     """A row per annotation, numbered from 1."""
-    coco = read_json(path)
     if not isinstance(coco, dict) or not {"images", "annotations"} <= coco.keys():
         raise InputError(f"{path} is not a COCO file: it needs the lists 'images' and 'annotations'.")
     try:

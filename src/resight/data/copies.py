@@ -4,7 +4,7 @@ import hashlib
 import os
 import stat
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,16 +31,27 @@ def copy_groups(table: pd.DataFrame) -> np.ndarray:
 
 def photo_digests(table: pd.DataFrame) -> pd.Series:
     """A short name for each row's bytes and box, the same anywhere. None for a missing or empty file."""
-    contents = {}
-    for file in table[FILE].unique():
-        with suppress(OSError, ValueError):  # whoever decodes the file reports it
-            if _size(file):
-                contents[file] = _digest(file)
+    contents = file_digests(table[FILE].unique())
     digests = [
-        hashlib.sha256(contents[file] + repr(box).encode()).hexdigest()[:16] if file in contents else None
+        sighting_digest(contents[file], box) if file in contents else None
         for file, box in zip(table[FILE], _boxes(table), strict=True)
     ]
     return pd.Series(digests, table.index, object)
+
+
+def file_digests(files: Iterable[str]) -> dict[str, bytes]:
+    """The SHA-256 of each file that is there and not empty."""
+    contents = {}
+    for file in files:
+        with suppress(OSError, ValueError):  # whoever decodes the file reports it
+            if _size(file):
+                contents[file] = _digest(file)
+    return contents
+
+
+def sighting_digest(content: bytes, box: tuple | None) -> str:
+    """Catalogues and model cards store these, so the rule must never change."""
+    return hashlib.sha256(content + repr(box and tuple(map(float, box))).encode()).hexdigest()[:16]
 
 
 def _boxes(table: pd.DataFrame) -> list[tuple | None]:

@@ -1,6 +1,7 @@
 """A folder of photos: loose, in a subfolder each individual, or under train/ and test/."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,18 @@ from resight.messages import say
 _CAMERA_FOLDER = re.compile(r"(?i:DCIM)|[1-9]\d\d(?!\d{5})[A-Z0-9_]{5}")
 
 
-def read_folder(folder: Path, meaning: str | None) -> pd.DataFrame:
+class UnexplainedFolders(InputError):
+    """Nobody has said what the subfolders mean, and a wrong assumption would be stored."""
+
+    def __init__(self, source: object, names: Iterable[str]) -> None:
+        self.question = f"What do the subfolders in {source} mean ({', '.join(sorted(set(names))[:3])} ...)?"
+        super().__init__(
+            f"{self.question} Add --folders identity if each is one individual, --folders site if each is "
+            "a place, or --folders none."
+        )
+
+
+def read_folder(folder: Path, meaning: str | None, assume: bool = True) -> pd.DataFrame:
     paths = photos_under(folder)
     if not paths:
         raise InputError(f"There are no photos (JPEG, PNG, TIFF, WebP, BMP or HEIC) in {folder}.")
@@ -24,7 +36,7 @@ def read_folder(folder: Path, meaning: str | None) -> pd.DataFrame:
     if depth is not None:
         columns["split"] = [trail[depth] for trail in trails]
         trails = [trail[depth + 1 :] for trail in trails]
-    meaning = meaning or _assumed_meaning(folder, trails)
+    meaning = meaning or _assumed_meaning(folder, trails, assume)
     if meaning != "none":
         columns[meaning] = [trail[0] if trail else None for trail in trails]
     return pd.DataFrame(columns, dtype=object)
@@ -50,7 +62,7 @@ def _depth_of_splits(folder: Path, trails: list[list[str]], meaning: str | None)
         depth += 1
 
 
-def _assumed_meaning(folder: Path, trails: list[list[str]]) -> str:
+def _assumed_meaning(folder: Path, trails: list[list[str]], assume: bool) -> str:
     nested = [trail for trail in trails if trail]
     if not nested:
         return "none"
@@ -63,5 +75,7 @@ def _assumed_meaning(folder: Path, trails: list[list[str]]) -> str:
             "Add --folders identity or --folders site if the subfolders mean something."
         )
         return "none"
+    if not assume:
+        raise UnexplainedFolders(folder, (trail[0] for trail in nested))
     say(f"Taking each subfolder of {folder} as one individual (--folders site or none says otherwise).")
     return "identity"

@@ -15,6 +15,7 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # standard name -> the user's header
     date_order: str | None = None  # dmy or mdy
     encoding: str | None = None  # of a text table that is neither Unicode nor Windows-1252
+    assume_folders: bool = True  # whether subfolders may be taken as individuals without `folders`
 
     def __post_init__(self) -> None:
         if self.folders not in (None, "identity", "site", "none"):

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from resight.data.coco import picture_folder, read_coco
+from resight.data.camtrap import PACKAGE, is_camtrap, read_camtrap
+from resight.data.catalog_file import is_catalog, read_catalog
+from resight.data.coco import coco_rows, picture_folder, read_json
 from resight.data.folders import read_folder
 from resight.data.headers import with_standard_headers
+from resight.data.megadetector import read_megadetector
 from resight.data.normalising import normalise
 from resight.data.options import ReadOptions
 from resight.data.photos import is_photo
@@ -20,7 +23,7 @@ __all__ = ["ReadOptions", "read_dataset"]
 
 
 def read_dataset(source: str | Path | pd.DataFrame, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
-    """Read a folder, table, COCO file or known benchmark. `PATH::species` keeps one species of it."""
+    """Read a folder, table, catalogue, JSON file or known benchmark. `PATH::species` keeps one species."""
     if options.root is not None and not Path(options.root).expanduser().is_dir():
         raise InputError(f"--root {options.root} is not a folder.")
     if isinstance(source, pd.DataFrame):
@@ -42,17 +45,31 @@ def read_dataset(source: str | Path | pd.DataFrame, options: ReadOptions = ReadO
 def _read_path(path: Path, options: ReadOptions) -> Dataset:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
+    if (path / PACKAGE).is_file() and is_camtrap(read_json(path / PACKAGE)):
+        return _read_json_file(path / PACKAGE, options)
     if path.is_dir():
         benchmark = read_benchmark(path)
         if benchmark is not None:
             return benchmark
-        return Dataset(path.resolve().name, normalise(read_folder(path, options.folders), path, str(path)))
+        raw = read_folder(path, options.folders, options.assume_folders)
+        return Dataset(path.resolve().name, normalise(raw, path, str(path)))
     if is_photo(path.name):
         return Dataset(path.stem, normalise(pd.DataFrame({"path": [path.name]}), path.parent, str(path)))
     if path.suffix.lower() == ".json":
-        return Dataset(path.stem, _from_raw(read_coco(path), picture_folder(path), str(path), options))
+        return _read_json_file(path, options)
+    if is_catalog(path):
+        return Dataset(path.stem, read_catalog(path))
     raw = read_table_file(path, options).drop(columns=FILE, errors="ignore")
     return Dataset(path.stem, _from_raw(raw, path.parent, str(path), options))
+
+
+def _read_json_file(path: Path, options: ReadOptions) -> Dataset:
+    content, root = read_json(path), Path(options.root or path.parent).expanduser()
+    if is_camtrap(content):
+        return Dataset(path.resolve().parent.name, read_camtrap(content, path, root))
+    if isinstance(content, dict) and "detection_categories" in content:
+        return Dataset(path.stem, read_megadetector(content, path, root, options.folders))
+    return Dataset(path.stem, _from_raw(coco_rows(content, path), picture_folder(path), str(path), options))
 
 
 def _from_raw(raw: pd.DataFrame, default_root: Path, source: str, options: ReadOptions) -> pd.DataFrame:

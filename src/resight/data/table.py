@@ -6,6 +6,8 @@ import pandas as pd
 
 FILE = "_file"  # where the picture is on this computer; `path` stays as the user wrote it
 
+GUESS, GUESS_PROBABILITY = "guess", "guess_probability"  # a machine's, kept apart from `identity`
+
 TEXT_COLUMNS = ("camera", "modality", "species", "site", "encounter", "track", "outfit", "caption")
 STANDARD_COLUMNS = ("path", "identity", "split", "bbox", "side", "date", "frame", *TEXT_COLUMNS)
 

@@ -23,13 +23,25 @@ def read_table_file(path: Path, options: ReadOptions) -> pd.DataFrame:
     if suffix in (".parquet", ".pq"):
         return _read_parquet(path)
     if suffix in (".xlsx", ".xlsm"):
-        return _under_header(_sheet_of_photos(path, path_header), path, options)
+        return _under_header(_sheet_with(path, path_header), path, options)
     if suffix in (".csv", ".tsv", ".tab", ".txt", ""):
         return _under_header(read_rows(path, path_header, options.encoding), path, options)
     raise InputError(
         f"Cannot read {path}: {suffix} is not a known kind of data. "
-        "Give a folder of photos, a table saved as .csv, .tsv, .xlsx or .parquet, or a COCO .json file."
+        "Give a folder of photos, a table saved as .csv, .tsv, .xlsx or .parquet, a catalogue, "
+        "or a COCO, MegaDetector or Camtrap DP .json file."
     )
+
+
+def read_other_table(path: Path, key: str, encoding: str | None = None) -> pd.DataFrame:
+    """A table of something other than photos, whose header is the row that has `key`."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    rows = _sheet_with(path, key) if is_workbook else read_rows(path, key, encoding)
+    if (start := _header_position(rows, key)) is None:
+        raise InputError(f"{path} has no column '{key}'.")
+    return _frame(rows[start], _body(rows, start, path))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -41,12 +53,12 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     return raw.set_axis(range(1, len(raw) + 1))
 
 
-def _sheet_of_photos(path: Path, path_header: str) -> Rows:
+def _sheet_with(path: Path, path_header: str) -> Rows:
     sheets = read_sheets(path)
     fitting = [name for name, rows in sheets.items() if _header_position(rows, path_header) is not None]
     if len(fitting) > 1:
         raise InputError(
-            f"{path} lists photos on several sheets ({', '.join(fitting)}). "
+            f"{path} has a '{path_header}' column on several sheets ({', '.join(fitting)}). "
             "Hide the sheets that are not meant, or join them into one."
         )
     return sheets[fitting[0]] if fitting else max(sheets.values(), key=len, default=[])
@@ -74,6 +86,12 @@ def _under_header(rows: Rows, path: Path, options: ReadOptions) -> pd.DataFrame:
         if not _filled(widest):
             raise InputError(f"{path} is empty.")
         raise missing_column(str(path), "path", options.columns, widest)
+    body = _body(rows, start, path)
+    _drop_footer(body, list(map(header_key, rows[start])).index(header_key(path_header)), path)
+    return _frame(rows[start], body)
+
+
+def _body(rows: Rows, start: int, path: Path) -> dict[int, list[object]]:
     header = list(rows[start])
     body = {}
     for number, row in enumerate(rows[start + 1 :], start + 2):
@@ -85,7 +103,10 @@ def _under_header(rows: Rows, path: Path, options: ReadOptions) -> pd.DataFrame:
                 'Put quotation marks around a cell that holds the separator, as in "[10, 20, 30, 40]".'
             )
         body[number] = [*row[: len(header)], *[None] * (len(header) - len(row))]
-    _drop_footer(body, list(map(header_key, header)).index(header_key(path_header)), path)
+    return body
+
+
+def _frame(header: Sequence[object], body: dict[int, list[object]]) -> pd.DataFrame:
     names = [str(name) if tidy(name) else f"column {place}" for place, name in enumerate(header, 1)]
     raw = pd.DataFrame(list(body.values()), index=list(body), columns=names, dtype=object)
     used = [bool(tidy(name)) or any(map(tidy, raw.iloc[:, place])) for place, name in enumerate(header)]

@@ -33,11 +33,11 @@ def write_table(table: pd.DataFrame, path: str | Path) -> None:
 
 
 def _rows(table: pd.DataFrame) -> list[list[object]]:
-    body = [[_plain(cell) for cell in row] for row in table.itertuples(index=False, name=None)]
+    body = [[plain_cell(cell) for cell in row] for row in table.itertuples(index=False, name=None)]
     return [[str(name) for name in table.columns], *body]
 
 
-def _plain(cell: object) -> object:
+def plain_cell(cell: object) -> object:
     if isinstance(cell, np.ndarray | np.number | np.bool_):
         cell = cell.tolist()
     if isinstance(cell, tuple | list | dict):
@@ -83,5 +83,5 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
     for name in table.columns:
         mixed = pd.api.types.infer_dtype(table[name]).startswith("mixed")
         if mixed and any(isinstance(cell, str) for cell in table[name]):
-            table[name] = [None if is_missing(cell) else str(_plain(cell)) for cell in table[name]]
+            table[name] = [None if is_missing(cell) else str(plain_cell(cell)) for cell in table[name]]
     table.to_parquet(path, index=False)

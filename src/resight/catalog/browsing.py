@@ -1,0 +1,123 @@
+"""Pages of a catalogue. Each starts after the last item of the one before, so size does not slow it."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+from resight.catalog import names
+from resight.catalog.store import Store
+from resight.data.catalog_file import DETAILS, photo_file
+from resight.data.cells import tidy
+from resight.errors import InputError
+
+_SIGHTINGS = """SELECT s.*, name, file, nearby, bytes, width, height FROM sightings s
+    CROSS JOIN photos p ON p.id = s.photo LEFT JOIN individuals i ON i.id = s.individual"""
+
+
+@dataclass(frozen=True)
+class Individual:
+    name: str
+    sightings: int
+    first_seen: str | None
+    last_seen: str | None
+    cover: int  # its first sighting
+
+
+@dataclass(frozen=True)
+class Sighting:
+    number: int
+    identity: str | None
+    file: str
+    photo_size: tuple[int, int]  # width and height, upright
+    bbox: tuple[float, ...] | None
+    details: dict[str, str | None]
+    own_columns: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Decision:
+    number: int
+    time: str
+    action: str
+    summary: str
+    undone_by: int | None
+
+
+def individuals(store: Store, search: str = "", after: str = "", limit: int = -1) -> list[Individual]:
+    """By name. `search` is any part of a name, in any letter case."""
+    query = """SELECT name, sightings, (SELECT min(date) FROM sightings WHERE individual = i.id),
+        (SELECT max(date) FROM sightings WHERE individual = i.id),
+        (SELECT min(id) FROM sightings WHERE individual = i.id)
+        FROM individuals i WHERE sightings > 0 AND folded > ? AND instr(folded, ?) ORDER BY folded LIMIT ?"""
+    return [Individual(*row) for row in store.rows(query, after.casefold(), tidy(search).casefold(), limit)]
+
+
+def sightings(
+    store: Store,
+    identity: str | None = None,
+    *,
+    unnamed: bool = False,
+    site: str | None = None,
+    encounter: str | None = None,
+    after: int = 0,
+    limit: int = -1,
+) -> list[Sighting]:
+    """By number: all of them, or those that fit every filter."""
+    wanted = {"site": site, "encounter": encounter}
+    filters: dict[str, object] = {column: value for column, value in wanted.items() if value is not None}
+    if unnamed or identity is not None:
+        filters["individual"] = None if identity is None else names.existing(store, identity)["id"]
+    conditions = "".join(f" AND {column} IS ?" for column in filters)
+    query = f"{_SIGHTINGS} WHERE s.id > ?{conditions} ORDER BY s.id LIMIT ?"
+    return [
+        Sighting(
+            row["id"],
+            row["name"],
+            photo_file(row, store.home),
+            (row["width"], row["height"]),
+            row["bbox"] and tuple(json.loads(row["bbox"])),
+            {name: row[name] for name in DETAILS},
+            json.loads(row["own_columns"]),
+        )
+        for row in store.rows(query, int(after), *filters.values(), limit)
+    ]
+
+
+def sighting(store: Store, number: int) -> Sighting:
+    found = sightings(store, after=number - 1, limit=1) if 0 < number < 2**63 else []
+    if not found or found[0].number != number:
+        raise InputError(f"There is no sighting {number} in {store.path}.")
+    return found[0]
+
+
+def rejections(store: Store) -> list[tuple[int, str]]:
+    """Each sighting with the name of an individual that a person says it is not."""
+    query = """SELECT DISTINCT s.id, i.name FROM rejections r JOIN sightings s ON s.id = r.sighting
+        JOIN individuals was ON was.id = r.individual
+        JOIN individuals i ON i.id = coalesce(was.became, was.id)
+        WHERE i.sightings > 0 AND s.individual IS NOT i.id ORDER BY s.id"""
+    return [(number, name) for number, name in store.rows(query)]
+
+
+def decisions(store: Store, before: int | None = None, limit: int = -1) -> list[Decision]:
+    """The log, latest first."""
+    query = "SELECT * FROM decisions WHERE id < ? ORDER BY id DESC LIMIT ?"
+    return [Decision(*row) for row in store.rows(query, before or store.revision + 1, limit)]
+
+
+def counts(store: Store) -> dict[str, int]:
+    query = """SELECT (SELECT count(*) FROM individuals WHERE sightings > 0) AS individuals,
+        (SELECT count(*) FROM sightings) AS sightings,
+        (SELECT count(*) FROM sightings WHERE individual IS NULL) AS unnamed,
+        (SELECT count(DISTINCT encounter) FROM sightings WHERE encounter IS NOT NULL) AS encounters,
+        (SELECT count(DISTINCT site) FROM sightings WHERE site IS NOT NULL) AS sites"""
+    return dict(store.rows(query)[0])
+
+
+def discovery_curve(store: Store) -> list[tuple[str, int]]:
+    """Each day on which an individual was first seen, with the number known by then."""
+    firsts = Counter(found.first_seen[:10] for found in individuals(store) if found.first_seen)
+    days = sorted(firsts)
+    return list(zip(days, accumulate(firsts[day] for day in days), strict=True))

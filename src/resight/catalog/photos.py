@@ -1,0 +1,80 @@
+"""Where the catalogue's photos are, and finding them again after a move."""
+
+import os
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+
+from resight.catalog.editing import Outcome, counted, editing
+from resight.catalog.store import Store
+from resight.data.catalog_file import photo_file
+from resight.data.copies import file_digests, photo_digests
+from resight.data.photos import photos_under
+from resight.data.table import FILE
+from resight.errors import InputError
+
+
+def place_of(file: str | Path, home: Path) -> dict[str, str]:
+    """A file's absolute path, and its path from the catalogue's folder."""
+    absolute = nearby = str(Path(file).parent.resolve() / Path(file).name)
+    with suppress(ValueError):  # on another Windows drive
+        nearby = os.path.relpath(absolute, home)
+    return {"file": absolute, "nearby": nearby.replace(os.sep, "/")}
+
+
+def is_in_place(photo: sqlite3.Row, home: Path) -> bool:
+    return _size(photo_file(photo, home)) == photo["bytes"]
+
+
+def missing_photos(store: Store) -> list[str]:
+    return [photo_file(row, store.home) for row in _photos(store) if not is_in_place(row, store.home)]
+
+
+def require_photos(sightings: pd.DataFrame) -> None:
+    """Refuse to go on with photos that are gone, or whose place another picture has taken."""
+    lost = sightings[photo_digests(sightings) != sightings["digest"]]
+    if len(lost):
+        raise InputError(
+            f"The photos of {counted(len(lost), 'sighting')} are missing or have changed, such as "
+            f"{lost[FILE].iloc[0]} (sighting {lost['sighting'].iloc[0]}). "
+            "Find them with `resight catalog relink`, or remove those sightings."
+        )
+
+
+def relink(store: Store, folder: Path) -> Outcome:
+    """Point at the photos under `folder`, which are known by their bytes, whatever their names."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    found = _files_by_content(folder, {photo["bytes"] for photo in _photos(store)})
+    with editing(store, "relink") as edit:
+        moved = 0
+        for photo in _photos(store):
+            if files := found.get(photo["content"]):
+                now = photo_file(photo, store.home)
+                file = now if now in files else files[0]
+                moved += edit.update("photos", photo["id"], place_of(file, store.home))
+        if moved:
+            edit.outcome.summary = f"Relinked {counted(moved, 'photo')} to {folder}."
+    if missing := missing_photos(store):
+        edit.outcome.notes.append(f"Still missing: {counted(len(missing), 'photo')}, such as {missing[0]}.")
+    return edit.outcome
+
+
+def _files_by_content(folder: Path, sizes: set[int]) -> dict[str, list[str]]:
+    files = (str(folder.resolve() / path) for path in photos_under(folder))
+    found: dict[str, list[str]] = {}
+    for file, content in file_digests(file for file in files if _size(file) in sizes).items():
+        found.setdefault(content.hex(), []).append(file)
+    return found
+
+
+def _photos(store: Store) -> list[sqlite3.Row]:
+    return store.rows("SELECT * FROM photos WHERE id IN (SELECT photo FROM sightings)")
+
+
+def _size(file: str) -> int | None:
+    with suppress(OSError):
+        return Path(file).stat().st_size
+    return None
