@@ -171,6 +171,21 @@ def test_moved_photos_are_found_by_their_bytes(catalog, tmp_path):
     assert catalog.sightings()["path"].tolist()[:3] == ["moved/other.jpg", "moved/Ann/2.jpg", "Bob/1.jpg"]
 
 
+@pytest.mark.parametrize("notice", [lambda c, folder: c.add(folder, options=BY_NAME), Catalog.relink])
+def test_a_photo_with_new_tags_is_the_same_sighting(catalog, photo, tmp_path, described, notice):
+    photo("photos/Ann/1.jpg", gps=True)
+    assert "1 photo" in notice(catalog, tmp_path / "photos").summary
+    table = catalog.sightings()
+    assert table["digest"].tolist() == photo_digests(table).tolist()
+    assert len(table) == len(described) == len(list(catalog.store.features("markings", "spots"))) == 5
+
+
+def test_another_photo_in_an_old_place_is_another_sighting(catalog, photo, tmp_path, names):
+    photo("other.jpg").replace(tmp_path / "photos/Ann/1.jpg")
+    catalog.add(tmp_path / "photos", options=ReadOptions(folders="none"))
+    assert names(catalog) == ["Ann", "Ann", "Bob", "Tom", "Tom", None]
+
+
 def test_a_catalogue_is_data(catalog, sheet):
     catalog.add(sheet("path,split,camera,species", "x.jpg,gallery,c1,Zebra"))
     table = read_dataset(catalog.path).table

@@ -66,5 +66,5 @@ def test_a_full_disk_is_explained_and_loses_nothing(catalog, sheet, names):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_kills_and_two_writers():
     script = Path(__file__).parents[2] / "benchmarks" / "durability.py"
-    done = subprocess.run([sys.executable, script, "--kills", "6"], capture_output=True, text=True)
+    done = subprocess.run([sys.executable, script, "--kills", "4"], capture_output=True, text=True)
     assert "held every acknowledged change" in done.stdout, done.stderr

@@ -5,7 +5,7 @@ from resight.catalog.guesses import open_guesses
 from resight.data.reading import ReadOptions, read_dataset
 from resight.errors import InputError
 
-HEADER = "path,identity,note,decision,match,probability,match_2,probability_2,group"
+HEADER = "path,identity,note,decision,match,probability,Match 2,probability_2,group"
 UNREVIEWED = [
     "a.jpg,,x,known,Ann,0.99,Bob,0.01,",
     "b.jpg,,,review,Bob,0.6,Tom,0.3,",
@@ -21,7 +21,7 @@ def reviewed(*answers):
 
 def test_an_unreviewed_table_names_nobody(catalog, sheet, names):
     table = sheet(HEADER, *UNREVIEWED)
-    assert "5 of 5 rows have no decision" in catalog.apply(table).notes[-1]
+    assert "name nobody: 5 of 5" in catalog.apply(table).notes[-1]
     assert names(catalog)[5:] == [None] * 5 and read_dataset(catalog.path).table["identity"].count() == 5
     assert [guess.identity for guess in open_guesses(catalog.store, 7)] == ["Bob", "Tom"]
     assert catalog.sightings().columns[-2:].tolist() == ["digest", "note"]

@@ -93,6 +93,7 @@ def test_sites_as_people_write_them(tmp_path):
         ("site,latitude\nA,1", "both latitude and longitude"),
         ("site,x,y\nA,1,2\nA,3,4", "row 3.*another position"),
         ('site,x,y\nA,"576,407",2', "thousands"),
+        ("site,x,y\nA,1,2\nTotal,1,2", "row 3.*Delete the row"),
         ("site,timezone\nA,Mars", "not a time zone"),
         ("site,start,end\nA,01/02/2024,03/04/2024", "--date-order"),
     ],

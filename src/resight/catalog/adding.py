@@ -9,24 +9,26 @@ from resight.catalog.deciding import add_rejection, give_name
 from resight.catalog.editing import Edit, counted
 from resight.catalog.entries import Entry
 from resight.catalog.guesses import replace_guesses
-from resight.catalog.photos import is_in_place, place_of
+from resight.catalog.photos import held_photos, is_in_place, place_of
 from resight.catalog.reconciling import current_names, encounter_labels, without_copies
+from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
+from resight.data.catalog_file import photo_file
 
 
-def held_sighting(store: Store, entry: Entry) -> sqlite3.Row | None:
+def _held_sighting(store: Store, entry: Entry) -> sqlite3.Row | None:
     query = """SELECT s.*, name FROM sightings s LEFT JOIN individuals i ON i.id = individual
         WHERE digest = ?1 OR first_digest = ?1 ORDER BY digest = ?1 DESC"""
     return next(iter(store.rows(query, entry.digest)), None)
 
 
-def add_entries(edit: Edit, entries: list[Entry], overwrite: bool = False) -> None:
-    """With `overwrite`, an entry's name replaces the one that its sighting has."""
+def add_entries(edit: Edit, entries: list[Entry], overwrite: bool = False) -> list[Entry]:
+    """Returns the entries that were new. With `overwrite`, names replace those that sightings have."""
     store = edit.store
+    tally = Counter({"photo found with new tags": _adopt_retagged(edit, entries)})
     entries = without_copies(edit, entries)
-    held = [held_sighting(store, entry) for entry in entries]
+    held = [_held_sighting(store, entry) for entry in entries]
     encounters, current = encounter_labels(store, entries, held), current_names(edit, entries, held)
-    tally: Counter[str] = Counter()
     # A group of one new animal may be reviewed in two sittings.
     made_up = {
         e.claim.new_animal: was["name"] for e, was in zip(entries, held, strict=True) if was and was["name"]
@@ -57,6 +59,15 @@ def add_entries(edit: Edit, entries: list[Entry], overwrite: bool = False) -> No
         if entry.claim.guesses and edit.sighting(number)["individual"] is None:
             tally["guess kept for review"] += replace_guesses(store, number, entry.claim.guesses)
     _report(edit, tally, conflicts, sum(was is not None for was in held))
+    return [entry for entry, was in zip(entries, held, strict=True) if was is None]
+
+
+def _adopt_retagged(edit: Edit, entries: list[Entry]) -> int:
+    store = edit.store
+    places = {photo_file(photo, store.home): photo for photo in held_photos(store)}
+    contents = {place_of(entry.file, store.home)["file"]: entry.photo["content"] for entry in entries}
+    changed = [file for file in contents if file in places and places[file]["content"] != contents[file]]
+    return sum(adopt_if_retagged(edit, places[file], file) for file in changed)
 
 
 def _report(edit: Edit, tally: Counter[str], conflicts: list[str], held: int) -> None:

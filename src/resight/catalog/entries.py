@@ -65,7 +65,8 @@ def entries_of(table: pd.DataFrame, claims: list[Claim]) -> list[Entry]:
     """An entry for each row whose picture opens. The others are named."""
     contents = file_digests(table[FILE].unique())
     own = table.drop(columns=["path", FILE, "identity", "bbox", NUMBER, *DETAILS], errors="ignore")
-    entries, faults = [], {}
+    entries = []
+    faults: dict[str, None] = {}  # each once, in order
     for row, (values, picture) in enumerate(zip(table.to_dict("records"), pictures_of(table), strict=True)):
         file = values[FILE]
         try:

@@ -37,7 +37,7 @@ def sightings_text(store: Store, identity: str | None) -> str:
     rows = [
         (
             found.number,
-            (found.details["date"] or "").replace("T", " "),
+            (found.details["date"] or "").removesuffix("T00:00:00").replace("T", " "),
             found.details["site"],
             found.details["side"],
             guesses.get(found.number),

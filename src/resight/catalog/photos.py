@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from resight.catalog.editing import Outcome, counted, editing
+from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
 from resight.data.catalog_file import photo_file
 from resight.data.copies import file_digests, photo_digests
@@ -29,7 +30,7 @@ def is_in_place(photo: sqlite3.Row, home: Path) -> bool:
 
 
 def missing_photos(store: Store) -> list[str]:
-    return [photo_file(row, store.home) for row in _photos(store) if not is_in_place(row, store.home)]
+    return [photo_file(row, store.home) for row in held_photos(store) if not is_in_place(row, store.home)]
 
 
 def require_photos(sightings: pd.DataFrame) -> None:
@@ -47,14 +48,16 @@ def relink(store: Store, folder: Path) -> Outcome:
     """Point at the photos under `folder`, which are known by their bytes, whatever their names."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    found = _files_by_content(folder, {photo["bytes"] for photo in _photos(store)})
+    found = _files_by_content(folder, {photo["bytes"] for photo in held_photos(store)})
     with editing(store, "relink") as edit:
         moved = 0
-        for photo in _photos(store):
+        for photo in held_photos(store):
+            now = photo_file(photo, store.home)
             if files := found.get(photo["content"]):
-                now = photo_file(photo, store.home)
                 file = now if now in files else files[0]
                 moved += edit.update("photos", photo["id"], place_of(file, store.home))
+            elif Path(now).is_relative_to(folder.resolve()):
+                moved += adopt_if_retagged(edit, photo, now)
         if moved:
             edit.outcome.summary = f"Relinked {counted(moved, 'photo')} to {folder}."
     if missing := missing_photos(store):
@@ -70,7 +73,7 @@ def _files_by_content(folder: Path, sizes: set[int]) -> dict[str, list[str]]:
     return found
 
 
-def _photos(store: Store) -> list[sqlite3.Row]:
+def held_photos(store: Store) -> list[sqlite3.Row]:
     return store.rows("SELECT * FROM photos WHERE id IN (SELECT photo FROM sightings)")
 
 

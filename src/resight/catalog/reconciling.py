@@ -71,7 +71,7 @@ def encounter_labels(
 ) -> dict[str | None, str]:
     """Tables number their encounters afresh, so a label that another encounter has gets a suffix."""
     labels: dict[str | None, str] = {}
-    occasions = defaultdict(set)
+    occasions: dict[str, set[tuple]] = defaultdict(set)
     for entry, sighting in zip(entries, held, strict=True):
         if label := entry.details["encounter"]:
             date = entry.details["date"]

@@ -55,13 +55,15 @@ def read_review(
             "Add --root with the folder where its paths start: the folder of photos that identify read."
         )
     table, claims = claims_of(_without_folder_names(table, options.folders, label))
-    machines = [
-        name for name in table if is_from_identify(table) and _FROM_IDENTIFY.fullmatch(header_key(name))
-    ]
-    rows = table[[*machines, _ANSWER, _ROW]].rename(columns=header_key).to_dict("records")
+    machines = [name for name in table if is_from_identify(table) and _FROM_IDENTIFY.fullmatch(_key(name))]
+    rows = table[[*machines, _ANSWER, _ROW]].rename(columns=_key).to_dict("records")
     for claim, row in zip(claims, rows, strict=True):
         _read_answer(claim, row, accept, f"{label}, row {row[_ROW]}")
     return table.drop(columns=[*machines, _ANSWER, _ROW]), claims
+
+
+def _key(header: object) -> str:
+    return header_key(header).replace(" ", "_")
 
 
 def _raw(source: str | Path | pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, Path, str]:

@@ -35,7 +35,7 @@ Detail = Annotated[str | None, Option(help="The new value. An empty one clears i
 def add(
     catalog: File,
     data: o.Data,
-    model: Annotated[str | None, Option(help="The model of a new catalogue. By default, default.")] = None,
+    model: Annotated[str | None, Option(help="The model of a new catalogue, if not the default.")] = None,
     markings: Markings = None,
     bursts: Annotated[bool, Option("--bursts", help="Take each burst of shots as one encounter.")] = False,
     overwrite: Overwrite = False,

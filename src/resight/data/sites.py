@@ -69,6 +69,8 @@ def _add(sites: dict[str, Site], row: dict[str, Any]) -> None:
     given = Site(pair("latitude", "longitude"), pair("x", "y"), row["timezone"])
     if row["site"] is None:
         raise BadCell("the site has no name.")
+    if row["site"].casefold().rstrip(":") in ("total", "totals", "sum", "mean", "average"):
+        raise BadCell(f"'{row['site']}' would count as a site. Delete the row.")
     site = sites.setdefault(row["site"], given)
     if (site.degrees, site.metres, site.zone) != (given.degrees, given.metres, given.zone):
         raise BadCell(

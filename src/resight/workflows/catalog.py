@@ -100,7 +100,7 @@ class Catalog:
         )
         if blank := sum(not (claim.name or claim.new_animal or claim.rejected) for claim in claims):
             outcome.notes.append(
-                f"{blank:,} of {len(claims):,} rows have no decision, and named nobody. {HOW_TO_REVIEW} "
+                f"Rows with no decision, which name nobody: {blank:,} of {len(claims):,}. {HOW_TO_REVIEW} "
                 "Or add --accept, if you have checked all the known and new rows. Then apply the table again."
             )
         return outcome

@@ -4,7 +4,6 @@ Each first stores features, in small steps that nothing shows yet, and then make
 interruption loses little work and leaves no half of a change, and other writers hardly wait.
 """
 
-import io
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -13,14 +12,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from resight.catalog import browsing, models
-from resight.catalog.adding import add_entries, held_sighting
+from resight.catalog.adding import add_entries
 from resight.catalog.editing import Outcome, counted, editing
 from resight.catalog.entries import Entry
 from resight.catalog.photos import require_photos
+from resight.catalog.retagging import thumbnail_jpeg
 from resight.catalog.store import Store
 from resight.data import cells
 from resight.data.copies import sighting_digest
-from resight.data.images import Picture, UnreadablePicture, pictures_of, thumbnail, upright_size
+from resight.data.images import Picture, UnreadablePicture, pictures_of, upright_size
 from resight.data.table import FILE
 from resight.errors import InputError
 from resight.messages import progress, say
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]  # called with the pictures done and their total
 
-_THUMBNAIL_PIXELS = 640
 _PICTURES_PER_STEP = 32
 
 
@@ -67,8 +66,7 @@ def enter(
 ) -> Outcome:
     """`describer` is called only if a picture is new, so that deciding about old ones loads no model."""
     with editing(store, action, keep=False) as rehearsal:  # a refusal should not come after an hour's work
-        new = {entry.digest: entry.row for entry in entries if held_sighting(store, entry) is None}
-        add_entries(rehearsal, entries, overwrite)
+        new = {entry.digest: entry.row for entry in add_entries(rehearsal, entries, overwrite)}
     fingerprints = store.fingerprints
     if new:
         fingerprints = describer().fingerprints
@@ -152,10 +150,8 @@ def describe(
 
 
 def _jpeg(picture: Picture) -> bytes | None:
-    encoded = io.BytesIO()
     try:
-        thumbnail(picture, _THUMBNAIL_PIXELS).save(encoded, "JPEG", quality=85)
+        return thumbnail_jpeg(picture)
     except UnreadablePicture as fault:
         say(f"Left out: {fault}")
         return None
-    return encoded.getvalue()
