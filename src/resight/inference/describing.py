@@ -7,30 +7,66 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from resight.data.images import pictures_of
+from resight.data.images import Picture, UnreadablePicture, decode, pictures_of, thumbnail, upright_size
+from resight.inference import outlining
 from resight.inference.decoding import readable_pixels
 from resight.inference.engine import batch_size_for, embed_pixels
 from resight.inference.model import Model
+from resight.matching.markings.extraction import VERSION, extract, longest_side_needed
+from resight.matching.markings.outlines import WHOLE_PICTURE, Outline
+from resight.matching.threads import run_all
+from resight.messages import say
+
+_TOO_SMALL_TO_OUTLINE = 96  # pixels on the longer side; such a picture is a tight crop
+_MOST_AT_ONCE = 32
 
 
 class Describer:
     def __init__(self, model: Model, markings: bool = True) -> None:
         self.model = model
-        self.fingerprints = {"identity": _fingerprint(model)}
-        if markings:
-            self.fingerprints["markings"] = "none-0"
+        self.fingerprints = {"identity": _fingerprint(model)} | ({"markings": VERSION} if markings else {})
+        self._outlines_itself = markings and outlining.is_outliner(model)
 
     def describe(self, table: pd.DataFrame) -> Iterator[tuple[int, dict[str, bytes]]]:
         """Row position and one blob a purpose, in order. Unreadable pictures are named and left out."""
-        network = self.model.network
+        network, pictures = self.model.network, pictures_of(table)
         sides = network.side_indices(table)
-        decoded = readable_pixels(pictures_of(table), network.architecture.size)
-        while batch := list(islice(decoded, batch_size_for(network))):
-            rows = [row for row, _ in batch]
-            vectors = embed_pixels(network, np.stack([pixels for _, pixels in batch]), sides[rows])
-            for row, vector in zip(rows, vectors, strict=True):
-                blobs = {"identity": vector.astype("<f4").tobytes(), "markings": b""}
-                yield row, {purpose: blobs[purpose] for purpose in self.fingerprints}
+        decoded = readable_pixels(pictures, network.architecture.size)
+        while batch := list(islice(decoded, min(batch_size_for(network), _MOST_AT_ONCE))):
+            rows, pixels = [row for row, _ in batch], np.stack([picture for _, picture in batch])
+            outlines: list[Outline] = []
+            if self._outlines_itself:
+                vectors, outlines = outlining.vectors_and_outlines(network, pixels)
+            else:
+                vectors = embed_pixels(network, pixels, sides[rows])
+            with_markings = "markings" in self.fingerprints
+            blobs = _markings([pictures[row] for row in rows], outlines) if with_markings else []
+            for place, row in enumerate(rows):
+                described = {"identity": vectors[place].astype("<f4").tobytes()}
+                if not with_markings:
+                    yield row, described
+                elif blob := blobs[place]:
+                    yield row, described | {"markings": blob}
+
+
+def _markings(pictures: list[Picture], outlines: list[Outline]) -> list[bytes | None]:
+    """None for a picture that has become unreadable, as on a card that was pulled out."""
+
+    def markings_of(job: tuple[Picture, Outline | None]) -> bytes | None:
+        picture, outline = job
+        try:
+            size = upright_size(picture)
+            if max(size) <= _TOO_SMALL_TO_OUTLINE:
+                outline = WHOLE_PICTURE
+            elif outline is None:
+                outline = outlining.outline_of_pixels(decode(picture, outlining.SIZE))
+            pixels = np.asarray(thumbnail(picture, longest_side_needed(outline, *size)))
+        except UnreadablePicture as fault:
+            say(f"Left out: {fault}")
+            return None
+        return extract(pixels, outline).to_bytes()
+
+    return run_all(markings_of, list(zip(pictures, outlines or [None] * len(pictures), strict=True)))
 
 
 def _fingerprint(model: Model) -> str:
