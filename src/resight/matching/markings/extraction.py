@@ -12,16 +12,19 @@ from resight.matching.markings.descriptors import WINDOW, blurred, describe, gra
 from resight.matching.markings.outlines import Outline
 from resight.matching.markings.record import KINDS, MARK, Markings
 
-VERSION = "coat-1"  # markings of different versions cannot be compared
+VERSION = "coat-2"  # markings of different versions cannot be compared
 
 # By the body's size in pixels, how many marks of each kind are kept.
 _LEVELS = {
     370: (140, 140, 0),
     280: (180, 180, 0),
     212: (140, 140, 0),
-    160: (90, 90, 90),
-    121: (40, 40, 70),
-    92: (0, 0, 40),
+    160: (90, 90, 0),
+    121: (40, 40, 80),
+    92: (0, 0, 100),
+    70: (0, 0, 80),
+    53: (0, 0, 55),
+    40: (0, 0, 30),
 }
 _MOST_ENLARGEMENT = 1.6
 _LONGEST = 2048  # pixels, of the picture and of any level

@@ -1,6 +1,6 @@
 """The marks of many pictures, searched at once."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,6 +14,7 @@ from resight.matching.threads import run_all
 PROBES = 3  # cells searched for each mark
 _MOST_BATCHES = 6  # beyond which all but the first are joined
 _PICTURES_AT_ONCE = 256
+_PICTURES_TO_LEARN_FROM = 500
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,12 @@ class MarkIndex:
     batches: tuple[Postings, ...] = ()
     layouts: tuple[np.ndarray, ...] = ()  # of each picture, as float16
     extents: tuple[np.ndarray, ...] = ()
+
+    @classmethod
+    def of(cls, pictures: Sequence[Markings]) -> "MarkIndex":
+        step = -(-len(pictures) // _PICTURES_TO_LEARN_FROM)
+        sample = [pictures[number] for number in range(0, len(pictures), step)]
+        return cls(Vocabulary.learn(sample, len(pictures))).plus(pictures)
 
     def __len__(self) -> int:
         return len(self.layouts)

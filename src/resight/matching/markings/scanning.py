@@ -43,7 +43,7 @@ class Nearest(NamedTuple):
         )
 
     def scan(self, codes: np.ndarray, cells: np.ndarray, postings: Postings, individuals: np.ndarray) -> None:
-        """`codes` and `cells` are [2, marks, ...]: as they stand, and turned. Individual -1 is passed over."""
+        """`codes` and `cells` are [2, marks, ...]: upright and turned. Individual -1 is passed over."""
         # Cell by cell, so that each is fetched from memory once; the nearest first, to raise the bars early.
         visits = np.argsort(cells + (np.arange(cells.shape[2]) > 0) * len(postings.starts), axis=None)
         _scan(codes.astype(np.int16), cells, visits, *postings, individuals, *self)

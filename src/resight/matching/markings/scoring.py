@@ -38,7 +38,7 @@ class Matches(NamedTuple):
         return np.bincount(slots, self.strengths[order][best], count * len(KINDS)).reshape(count, len(KINDS))
 
     def lines(self, query: Markings, index: MarkIndex, picture: int, most: int = 60) -> np.ndarray:
-        """[N, 5], strongest first: x and y in the query and in the picture, as fractions, and the strength."""
+        """[N, 5], strongest first: x and y in the query and in the picture, as fractions, and a strength."""
         rows = np.flatnonzero((self.pictures == picture) & (self.strengths > 1))
         rows = rows[np.argsort(-self.strengths[rows], kind="stable")[:most]]
         theirs = index.layouts[picture][self.theirs[rows], :2] / index.extents[picture]

@@ -1,0 +1,101 @@
+"""What vectors and markings say about who a query is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from resight.matching.markings.index import MarkIndex
+from resight.matching.markings.outlines import unit
+from resight.matching.markings.record import KINDS, Markings
+from resight.matching.markings.scoring import Matches, checked_matches, rivals_among
+
+CLUES = ("vector", *KINDS)
+USUAL_WEIGHTS = np.array([2.0, 1.0, 1.0, 1.0])  # of the clues, until a catalogue shows its own
+CANDIDATES_PER_CLUE = 12
+_CHANCE_TOTAL = 100  # about what the best of many strangers reaches, so weaker totals count for little
+
+
+class Query(NamedTuple):
+    vector: np.ndarray
+    markings: Markings | None
+
+
+class Evidence(NamedTuple):
+    """About the likeliest individuals, and about single pictures."""
+
+    individuals: np.ndarray
+    clues: np.ndarray  # [candidates, CLUES]
+    pictures: np.ndarray  # all that were allowed
+    picture_clues: np.ndarray  # [pictures, CLUES]
+    matches: Matches | None
+
+
+def vector_clue(cosines: np.ndarray) -> np.ndarray:
+    """A logarithm, so that halving a distance counts alike for every model."""
+    return -np.log(1.02 - np.minimum(cosines, 1))
+
+
+def marking_clues(totals: np.ndarray) -> np.ndarray:
+    return np.log1p(totals / _CHANCE_TOTAL)
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Pictures, in the order of the index. Those of individual -1 are passed over."""
+
+    centre: np.ndarray
+    vectors: np.ndarray  # without what all share
+    individuals: np.ndarray
+    index: MarkIndex | None
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, individuals: np.ndarray, index: MarkIndex | None) -> "Gallery":
+        named = vectors[individuals >= 0]
+        centre = named.sum(axis=0) / (len(named) + 2)  # shrunk, or a gallery of one would be all zeros
+        return cls(centre, unit(vectors - centre), individuals, index)
+
+    def evidence(
+        self,
+        query: Query,
+        allowed: np.ndarray,
+        hidden: np.ndarray | None = None,
+        without: Sequence[int] = (-1,),
+    ) -> list[Evidence]:
+        """For `allowed` pictures, as if the `hidden` ones were not there, nor each of `without` in turn.
+
+        Pictures that are merely not allowed still show which marks are commonplace.
+        """
+        individuals = self.individuals if hidden is None else np.where(hidden, -1, self.individuals)
+        allowed = allowed & (individuals >= 0)
+        likeness = vector_clue(self.vectors @ unit(query.vector[None] - self.centre)[0])
+        if self.index is None or query.markings is None:
+            return [self._weigh(likeness, None, allowed & (individuals != absent)) for absent in without]
+        nearest = self.index.nearest(
+            query.markings, individuals, rivals_among(self.individuals.max() + 1) + 1
+        )
+        return [
+            self._weigh(
+                likeness,
+                checked_matches(query.markings, self.index, nearest, allowed, absent),
+                allowed & (individuals != absent),
+            )
+            for absent in without
+        ]
+
+    def _weigh(self, likeness: np.ndarray, matches: Matches | None, allowed: np.ndarray) -> Evidence:
+        count, pictures = self.individuals.max() + 1, np.flatnonzero(allowed)
+        clues, picture_clues = np.zeros((count, len(CLUES))), np.zeros((len(allowed), len(CLUES)))
+        clues[:, 0], picture_clues[:, 0] = -np.inf, likeness
+        np.maximum.at(clues[:, 0], self.individuals[pictures], likeness[pictures])
+        if matches is not None:
+            clues[:, 1:] = marking_clues(matches.totals(self.individuals, count))
+            picture_clues[:, 1:] = marking_clues(matches.totals(np.arange(len(allowed)), len(allowed)))
+        present = np.flatnonzero(np.isfinite(clues[:, 0]))
+        chosen = present[np.unique(np.argsort(-clues[present], axis=0, kind="stable")[:CANDIDATES_PER_CLUE])]
+        return Evidence(chosen, clues[chosen], pictures, picture_clues[pictures], matches)
+
+    def likest_picture(self, evidence: Evidence, individual: int, weights: np.ndarray) -> int:
+        own = self.individuals[evidence.pictures] == individual
+        return int(evidence.pictures[own][(evidence.picture_clues[own] @ weights).argmax()])

@@ -1,0 +1,83 @@
+"""Answers, and how those of single photos become those of an encounter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+LISTED = 5  # the match and its runners-up
+
+
+@dataclass(frozen=True)
+class Candidate:
+    identity: str
+    probability: float  # NaN where the catalogue is too small to tell
+    sighting: int  # the individual's sighting that is most like the query
+    # [N, 5], strongest first: x and y in the query and in that sighting, in fractions, and a strength.
+    marks: np.ndarray = field(repr=False, compare=False)
+
+
+@dataclass(frozen=True)
+class Answer:
+    candidates: Sequence[Candidate]  # best first
+    new: float  # the probability of an animal that is not in the catalogue
+    known_bar: float
+    new_bar: float
+    doubted: bool = False  # something beside the probabilities calls for a person
+    group: int | None = None  # from 1, shared by the photos of one new animal
+
+    @property
+    def decision(self) -> str:
+        if self.doubted:
+            return "review"
+        if self.candidates and self.candidates[0].probability >= self.known_bar:
+            return "known"
+        return "new" if self.new >= self.new_bar else "review"
+
+
+def as_one_encounter(answers: Sequence[Answer]) -> list[Answer]:
+    """The same verdict for each photo of one animal.
+
+    Its photos are not independent witnesses, so their probabilities are averaged. One clear photo among
+    poor ones still decides, but its doubt is multiplied by the number of photos that had their chance.
+    """
+    if len(answers) == 1:
+        return list(answers)
+    listed = [{candidate.identity: candidate for candidate in answer.candidates} for answer in answers]
+    votes = pd.DataFrame([{name: 1 / (1 + rank) for rank, name in enumerate(one)} for one in listed]).sum()
+    each = pd.DataFrame([{name: found.probability for name, found in one.items()} for one in listed])
+    pooled = np.maximum(each.sum(min_count=1) / len(answers), 1 - len(answers) * (1 - each.max()))
+    pooled /= max(1, pooled.sum())
+    ranked = pd.DataFrame({"pooled": pooled, "votes": votes}).sort_values(
+        ["pooled", "votes"], ascending=False
+    )
+    new = min(float(np.mean([answer.new for answer in answers])), 1 - pooled.sum())
+    said = {answer.candidates[0].identity for answer in answers if answer.decision == "known"}
+    verdict = Answer([], new, max(one.known_bar for one in answers), max(one.new_bar for one in answers))
+    doubted = len(said) > 1 or any(one.doubted for one in answers) or bool(said and verdict.decision == "new")
+
+    def candidate(own: dict[str, Candidate], name: str) -> Candidate:
+        other = next(one[name] for one in listed if name in one)
+        return replace(own.get(name, replace(other, marks=other.marks[:0])), probability=float(pooled[name]))
+
+    return [
+        replace(verdict, candidates=[candidate(own, name) for name in ranked.index[:LISTED]], doubted=doubted)
+        for own in listed
+    ]
+
+
+def settled(answers: Sequence[Answer], runs: np.ndarray, frames: np.ndarray) -> list[Answer]:
+    """Pool each run, which is one animal. Animals that share a frame cannot both be the same individual."""
+    answers = list(answers)
+    runs = np.where(runs >= 0, runs, -1 - np.arange(len(runs)))
+    for rows in pd.Series(runs).groupby(runs).indices.values():
+        for row, answer in zip(rows, as_one_encounter([answers[row] for row in rows]), strict=True):
+            answers[row] = answer
+    names = [answer.candidates[0].identity if answer.decision == "known" else None for answer in answers]
+    claims = pd.DataFrame({"frame": frames, "name": names})
+    clashing = claims.duplicated(keep=False) & claims["name"].notna() & (frames >= 0)
+    return [
+        replace(answer, doubted=True) if clashes else answer
+        for answer, clashes in zip(answers, np.isin(runs, runs[clashing]), strict=True)
+    ]

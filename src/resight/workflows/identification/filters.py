@@ -1,0 +1,62 @@
+"""Which sightings a query may be compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from resight.errors import InputError
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The user's choice of sites and days. A sighting with no site, or no date, is never ruled out by it."""
+
+    sites: Sequence[str] = ()
+    since: pd.Timestamp | None = None
+    until: pd.Timestamp | None = None  # this day is included
+
+    def __post_init__(self) -> None:
+        if self.since is not None and self.until is not None and self.since > self.until:
+            raise InputError(f"--since {self.since:%Y-%m-%d} is after --until {self.until:%Y-%m-%d}.")
+
+    def check(self, sightings: pd.DataFrame) -> None:
+        """Refuse a scope that would make every animal new, as a misspelt site would."""
+        present = sorted(sightings["site"].dropna().unique())
+        for site in self.sites:
+            if site.casefold() not in {name.casefold() for name in present}:
+                listed = ", ".join(present[:10]) or "none"
+                raise InputError(f"No named sighting is from the site {site!r}. The sites are: {listed}.")
+        if len(sightings) and not self.covers(sightings).any():
+            raise InputError("No named sighting lies within --site, --since and --until. Widen them.")
+
+    def covers(self, sightings: pd.DataFrame) -> np.ndarray:
+        outside, days = np.zeros(len(sightings), bool), sightings["date"].dt.normalize()
+        if self.sites:
+            sites = _folded(sightings["site"])
+            outside |= (sites != "") & ~np.isin(sites, [site.casefold() for site in self.sites])
+        if self.since is not None:
+            outside |= (days < self.since.normalize()).to_numpy()
+        if self.until is not None:
+            outside |= (days > self.until).to_numpy()
+        return ~outside
+
+
+class Likes:
+    """Species and side must be equal or unknown: an animal's two flanks carry different patterns."""
+
+    def __init__(self, sightings: pd.DataFrame) -> None:
+        self._columns = {name: pd.factorize(_folded(sightings[name])) for name in ("species", "side")}
+        self._count = len(sightings)
+
+    def of(self, query: pd.Series) -> np.ndarray:
+        alike = np.ones(self._count, bool)
+        for name, (numbers, values) in self._columns.items():
+            if pd.notna(wanted := query.get(name)):
+                alike &= np.isin(values, ["", str(wanted).casefold()])[numbers]
+        return alike
+
+
+def _folded(column: pd.Series) -> np.ndarray:
+    return column.astype("string").fillna("").str.casefold().to_numpy(object)

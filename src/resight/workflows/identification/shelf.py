@@ -1,0 +1,101 @@
+"""Named sightings that are searched together: their index and their calibration, kept up to date."""
+
+import time
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from resight.catalog.store import Store
+from resight.matching.calibration import Calibration, Tolerance
+from resight.matching.evidence import Gallery, Query
+from resight.matching.markings.index import MarkIndex
+from resight.matching.trials import Trials, run_trials
+from resight.messages import progress, say
+from resight.workflows.identification import cache
+from resight.workflows.identification.filters import Likes
+from resight.workflows.identification.stored import StoredMarkings, encounters_of
+
+_RELEARN_INDEX, _RECALIBRATE = 0.5, 0.1  # once this share of the sightings has changed
+
+
+class Shelf:
+    """`sightings` follows the index, so it keeps an empty row for one that has since lost its name."""
+
+    def __init__(self, store: Store, label: str, local: bool, trained: Collection[str]) -> None:
+        self._store, self._local, self._trained = store, local, trained
+        self._key = (str(store.path.resolve()), sorted(store.fingerprints.items()), label)
+        self._index: MarkIndex | None = None
+        self._digests = self._learned_from = pd.Index([])
+        self._trials: Trials | None = None
+        self._tried = pd.Index([])
+        self._calibrations: dict[Tolerance, Calibration] = {}
+
+    def update(self, named: pd.DataFrame, vectors: np.ndarray) -> None:
+        """Catch up with the catalogue. Only a large change costs a new index or new trials."""
+        digests = pd.Index(named["digest"])
+        if self._local:
+            self._update_index(digests)
+        else:
+            self._digests = digests
+        self.sightings = named.set_axis(digests).reindex(self._digests).reset_index(drop=True)
+        individuals, self.names = pd.factorize(self.sightings["identity"])
+        vectors = vectors[digests.get_indexer(self._digests)]
+        self.gallery, self.likes = Gallery.of(vectors, individuals, self._index), Likes(self.sightings)
+        self._update_trials(named, vectors)
+
+    def calibration(self, tolerance: Tolerance) -> Calibration:
+        if tolerance not in self._calibrations:
+            self._calibrations[tolerance] = Calibration.fit(self.trials, tolerance)
+        return self._calibrations[tolerance]
+
+    def _update_index(self, digests: pd.Index) -> None:
+        if self._index is None and (kept := cache.load((*self._key, "index"))):
+            self._index = MarkIndex.from_arrays(kept)
+            self._digests, self._learned_from = pd.Index(kept["digests"]), pd.Index(kept["learned_from"])
+        started = time.monotonic()
+        if self._index is None or _has_drifted(self._learned_from, digests, _RELEARN_INDEX):
+            self._index = MarkIndex.of(StoredMarkings(self._store, digests))
+            self._digests = self._learned_from = digests
+        elif len(added := digests.difference(self._digests, sort=False)):
+            self._index = self._index.plus(StoredMarkings(self._store, added))
+            self._digests = self._digests.append(added)
+        lists = {"digests": self._digests.to_numpy(str), "learned_from": self._learned_from.to_numpy(str)}
+        if cache.is_worth_keeping(started):
+            cache.keep((*self._key, "index"), self._index.to_arrays() | lists)
+
+    def _update_trials(self, named: pd.DataFrame, vectors: np.ndarray) -> None:
+        key = (*self._key, "trials", self._local)
+        facts = named[["digest", "identity", "encounter", "side", "species", "date"]].astype("string")
+        state = pd.Index(pd.util.hash_pandas_object(facts, index=False))
+        if self._trials is None and (kept := cache.load(key)):
+            self._trials, self._tried = (
+                Trials(*(kept[name] for name in Trials._fields)),
+                pd.Index(kept["state"]),
+            )
+        if self._trials is None or _has_drifted(
+            self._tried, state, _RECALIBRATE * bool(len(self._trials.truths))
+        ):
+            started = time.monotonic()
+            self._trials, self._tried, self._calibrations = self._run_trials(vectors), state, {}
+            if cache.is_worth_keeping(started):
+                cache.keep(key, self._trials._asdict() | {"state": state.to_numpy()})
+        self.trials = self._trials
+
+    def _run_trials(self, vectors: np.ndarray) -> Trials:
+        markings, facts = StoredMarkings(self._store, self._digests), self.sightings[["species", "side"]]
+        if len(facts) > 100 and self._local:
+            say(f"Calibrating on {len(facts):,} named sightings. This is kept until a tenth of them change.")
+        with progress("Calibrating", 1) as report:
+            return run_trials(
+                self.gallery,
+                encounters_of(self._store, self.sightings),
+                self.sightings["digest"].isin(self._trained).to_numpy(),
+                lambda picture: Query(vectors[picture], markings[picture] if self._local else None),
+                lambda picture: self.likes.of(facts.iloc[picture]),
+                report,
+            )
+
+
+def _has_drifted(then: pd.Index, now: pd.Index, share: float) -> bool:
+    return len(then.symmetric_difference(now, sort=False)) > share * len(then)

@@ -1,0 +1,65 @@
+"""What identification reads of single sightings in the store."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from resight.catalog.store import Store
+from resight.data.keys import codes
+from resight.errors import InputError
+from resight.matching.clustering import components
+from resight.matching.markings.outlines import unit
+from resight.matching.markings.record import Markings
+from resight.matching.trials import joined_by_looks
+
+_GLIMPSE = (16, 16)
+_ONE_VISIT = pd.Timedelta(minutes=10)
+
+
+class StoredMarkings(Sequence[Markings]):
+    """The markings of these digests, each read when it is wanted."""
+
+    def __init__(self, store: Store, digests: Sequence[str]) -> None:
+        self._store, self._digests = store, digests
+        self._fingerprint = store.fingerprints.get("markings")
+
+    def __len__(self) -> int:
+        return len(self._digests)
+
+    def __getitem__(self, number: Any) -> Any:
+        query = "SELECT data FROM features WHERE purpose = 'markings' AND fingerprint = ? AND digest = ?"
+        if (blob := self._store.value(query, self._fingerprint, self._digests[number])) is None:
+            raise InputError(f"{self._store.path} changed while it was being read. Try again.")
+        return Markings.from_bytes(blob)
+
+
+def encounters_of(store: Store, sightings: pd.DataFrame) -> np.ndarray:
+    """Within each individual, a number for each encounter.
+
+    Besides those that the user gave, photos are one encounter if they were taken within minutes of each
+    other (or on one day, with no time known), or are near copies.
+    """
+    sightings = sightings.reset_index(drop=True)
+    given, encounters = codes(sightings, "encounter"), np.zeros(len(sightings), np.int64)
+    dates, numbers = sightings["date"].to_numpy(), sightings["sighting"].to_numpy()
+    for rows in sightings.groupby("identity").indices.values():
+        if len(rows) > 1:
+            by_time, by_name = np.argsort(dates[rows]), np.argsort(given[rows])
+            soon = np.diff(dates[rows][by_time]) <= _ONE_VISIT.to_timedelta64()
+            same = (np.diff(given[rows][by_name]) == 0) & (given[rows][by_name][1:] >= 0)
+            firsts = np.concatenate([by_time[:-1][soon], by_name[:-1][same]])
+            seconds = np.concatenate([by_time[1:][soon], by_name[1:][same]])
+            glimpses = np.array([_glimpse(store.thumbnail(number)) for number in numbers[rows]])
+            glimpses = unit(glimpses - glimpses.mean(axis=1, keepdims=True))
+            encounters[rows] = joined_by_looks(glimpses, components(firsts, seconds, len(rows)))
+    return encounters
+
+
+def _glimpse(jpeg: bytes) -> np.ndarray:
+    with Image.open(io.BytesIO(jpeg)) as image:
+        image.draft("L", _GLIMPSE)
+        return np.asarray(image.convert("L").resize(_GLIMPSE, Image.Resampling.BOX), np.float32).ravel()

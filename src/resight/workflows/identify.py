@@ -1,0 +1,155 @@
+"""`resight identify`: who is in each photo, or that the animal is new."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from resight.data.cells import BadCell
+from resight.data.dates import parse_date
+from resight.data.headers import header_key
+from resight.data.reading import ReadOptions, read_dataset
+from resight.data.table import FILE
+from resight.data.times import with_bursts_as_encounters, with_exif_times
+from resight.data.writing import write_table
+from resight.errors import InputError
+from resight.matching.calibration import Tolerance
+from resight.matching.trials import FEWEST_INDIVIDUALS, FEWEST_REPEATS
+from resight.messages import say
+from resight.reports.evidence import write_evidence
+from resight.reports.pages import require_page_name
+from resight.workflows.catalog import Catalog
+from resight.workflows.identification.answers import LISTED, Answer
+from resight.workflows.identification.filters import Scope
+from resight.workflows.identification.identifier import Identifier
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_RANKS = ["", *(f"_{rank}" for rank in range(2, LISTED + 1))]
+_COLUMNS = ["decision", *(name + rank for rank in _RANKS for name in ("match", "probability")), "group"]
+
+
+def identify(
+    catalog: str | Path,
+    data: str | Path | pd.DataFrame,
+    out: str | Path | None = None,
+    *,
+    local: bool = True,
+    report: str | Path | None = None,
+    error: float = 0.05,
+    strangers: float = 0.3,
+    bursts: bool = False,
+    sites: str | Sequence[str] = (),
+    since: str | date | None = None,
+    until: str | date | None = None,
+    options: ReadOptions | None = None,
+) -> pd.DataFrame:
+    """The input rows plus `decision`, `match`, `probability`, the runners-up and `group`.
+
+    At most `error` of the `known` answers and twice that of the `new` ones are meant to be wrong, if about
+    `strangers` of the photos show new animals. The catalogue is not changed.
+    """
+    options, tolerance = options or ReadOptions(), Tolerance(error, strangers)
+    days = (_day(day, options.date_order) for day in (since, until))
+    scope = Scope([sites] if isinstance(sites, str) else sites, *days)
+    _check_outputs(catalog, data, out, report)
+    with Catalog(catalog) as opened:
+        store = opened.store
+        # The subfolders of photos that are yet to be identified are no names, unless the user says so.
+        is_folder = not isinstance(data, pd.DataFrame) and Path(data).expanduser().is_dir()
+        dataset = read_dataset(
+            data, replace(options, folders=options.folders or "none") if is_folder else options
+        )
+        table = with_bursts_as_encounters(with_exif_times(dataset.table)) if bursts else dataset.table
+        identifier = Identifier(store, opened.describer(), local, tolerance)
+        if local and not identifier.local:
+            say("This catalogue keeps no markings, so only vectors are compared.")
+        answers = identifier.identify(table, scope)
+        notes = _notes(identifier, len(table) - len(answers))
+        for note in notes:
+            say(note)
+        table = _with_answers(table, answers)
+        if out is not None:
+            write_table(table, out)
+        if report is not None:
+            write_evidence(Path(report), dataset.name, table, answers, store, tolerance.error, notes)
+            say(f"Report: {report}")
+    return table.drop(columns=FILE)
+
+
+def _day(day: str | date | None, order: str | None) -> pd.Timestamp | None:
+    try:
+        parsed = None if day is None else parse_date(str(day), order)
+    except BadCell as fault:
+        raise InputError(f"--since and --until take a date such as 2024-03-31: {fault}") from None
+    return None if parsed is None else pd.Timestamp(parsed)
+
+
+def _check_outputs(
+    catalog: str | Path, data: object, out: str | Path | None, report: str | Path | None
+) -> None:
+    """Refuse bad names before the slow part."""
+    if out is not None and Path(out).suffix.lower() not in _TABLES:
+        raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
+    if report is not None:
+        require_page_name(report)
+    inputs = {
+        Path(given).expanduser().resolve() for given in (catalog, data) if isinstance(given, str | Path)
+    }
+    for output in filter(None, (out, report)):
+        if Path(output).resolve() in inputs:
+            raise InputError(f"{output} is an input, and would be overwritten. Choose another name.")
+
+
+def _notes(identifier: Identifier, unreadable: int) -> list[str]:
+    snapshot = identifier.refresh()
+    notes = [f"{unreadable:,} pictures could not be read. Their rows say review."] if unreadable else []
+    if snapshot.named.empty:
+        notes.append("The catalogue has no named sightings yet, so there is nobody to match.")
+    for shelf in snapshot.shelves:
+        calibration, memorised = shelf.calibration(identifier.tolerance), shelf.trials.memorised.any()
+        if memorised:
+            notes.append(
+                "The model was trained on the catalogue's photos, so they cannot test its vectors. Those "
+                "only rank the candidates, until you name some photos that it has not seen."
+            )
+        if calibration.right is None and not memorised:
+            notes.append(
+                "The catalogue is too small to calibrate, so every answer is review. It needs at least "
+                f"{FEWEST_REPEATS} photos of {FEWEST_INDIVIDUALS} individuals that were each seen in "
+                "more than one encounter."
+            )
+        elif never := [
+            name
+            for name, bar in (("known", calibration.known_bar), ("new", calibration.new_bar))
+            if np.isinf(bar)
+        ]:
+            notes.append(
+                f"The catalogue's own sightings do not show that {' or '.join(never)} can be answered at "
+                "this error rate, so such photos are left for review."
+            )
+    return list(dict.fromkeys(notes))
+
+
+def _with_answers(table: pd.DataFrame, answers: Mapping[int, Answer]) -> pd.DataFrame:
+    rows = []
+    for position in range(len(table)):
+        row: dict[str, object] = {"decision": "review"}
+        if answer := answers.get(position):
+            row = {"decision": answer.decision, "group": answer.group}
+            for rank, candidate in zip(_RANKS, answer.candidates, strict=False):
+                row |= {
+                    f"match{rank}": candidate.identity,
+                    f"probability{rank}": round(candidate.probability, 4),
+                }
+        rows.append(row)
+    types = {name: "float64" for name in _COLUMNS if name.startswith("probability")} | {"group": "Int64"}
+    for name in [name for name in table if header_key(name) in map(header_key, _COLUMNS)]:
+        kept = f"{name}_before"
+        while kept in table:
+            kept += "_before"
+        say(f"The column {name} is kept as {kept}.")
+        table = table.rename(columns={name: kept})
+    return pd.concat([table, pd.DataFrame(rows, columns=_COLUMNS).astype(types)], axis="columns")
