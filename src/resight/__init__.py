@@ -6,15 +6,19 @@ from typing import Any
 # Names load on first use, so that `resight --help` and `resight.score` never wait for PyTorch.
 _HOMES = {
     "Batch": "resight.training.objectives.base",
+    "Catalog": "resight.workflows.catalog",
     "InputError": "resight.errors",
     "Objective": "resight.training.objectives.base",
     "ReadOptions": "resight.data.reading",
     "benchmark": "resight.workflows.benchmark",
+    "cluster": "resight.workflows.cluster",
     "demo": "resight.workflows.demo",
     "embed": "resight.workflows.embed",
     "evaluate": "resight.workflows.evaluate",
+    "import_checkpoint": "resight.workflows.importing",
     "inspect": "resight.workflows.inspect",
     "load_model": "resight.inference.model",
+    "pseudo_labels": "resight.matching.clustering",
     "score": "resight.evaluation.metrics",
     "train": "resight.workflows.train",
 }

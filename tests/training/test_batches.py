@@ -1,23 +1,28 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 from resight.data.reading import read_dataset
 from resight.models.sources import find_model
 from resight.training.augment import augment
-from resight.training.photos import decode_photos
+from resight.training.photos import Photos, decode_photos
 from resight.training.recipe import load_recipe
 from resight.training.sampling import epoch_batches
 from resight.training.whitening import fit_whitening
 
 
-@pytest.mark.parametrize("sampler", ["chunks", "balanced"])
+def batches_of(labels, recipe, epoch):
+    return epoch_batches(labels, Photos(pd.DataFrame(index=range(len(labels))), None, labels), recipe, epoch)
+
+
+@pytest.mark.parametrize("sampler", ["chunks", "balanced", "spread", "cameras", "modalities"])
 @pytest.mark.parametrize("counts", [[1, 1], [9, 1, 3], [8] * 40, [50, 4, 4, 2, 7] * 5])
 def test_every_batch_is_full_and_leaves_out_negative_labels(sampler, counts):
     labels = np.random.default_rng(0).permutation(np.repeat(np.arange(-1, len(counts)), [5, *counts]))
-    batches = epoch_batches(labels, load_recipe("bot", {"sampler": sampler}), 0)
+    batches = batches_of(labels, load_recipe("bot", {"sampler": sampler}), 0)
     assert len(batches) and labels[batches].min() >= 0
     for batch in batches:
         assert list(Counter(labels[batch]).values()) == [4] * min(16, len(counts))
@@ -25,10 +30,10 @@ def test_every_batch_is_full_and_leaves_out_negative_labels(sampler, counts):
 
 def test_an_epoch_is_as_long_as_the_data_and_epochs_differ():
     labels, recipe = np.repeat(np.arange(20), [400] + [4] * 19), load_recipe("bot")
-    batches = epoch_batches(labels, recipe, 0)
+    batches = batches_of(labels, recipe, 0)
     assert batches.shape == (8, 64) and set(batches.flat) >= set(range(400, len(labels)))
-    assert np.array_equal(epoch_batches(labels, recipe, 1), epoch_batches(labels, recipe, 1))
-    assert not np.array_equal(epoch_batches(labels, recipe, 0)[0], epoch_batches(labels, recipe, 1)[0])
+    assert np.array_equal(batches_of(labels, recipe, 1), batches_of(labels, recipe, 1))
+    assert not np.array_equal(batches_of(labels, recipe, 0)[0], batches_of(labels, recipe, 1)[0])
 
 
 def augmented(tiny_vit, images, **settings):

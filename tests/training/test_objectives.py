@@ -19,7 +19,7 @@ LABELS = torch.tensor([0, 0, 0, 1, 1, 2])  # unequal counts
 def batch(monkeypatch):
     monkeypatch.setenv("RESIGHT_PRECISION", "fp32")
     torch.manual_seed(0)
-    return Batch(torch.randn(6, 3, 32, 32), LABELS, torch.full((6,), -1))
+    return Batch(torch.randn(6, 3, 32, 32), LABELS, torch.full((6,), -1), torch.arange(6))
 
 
 def network_of(name, **changes):

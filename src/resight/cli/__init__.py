@@ -2,12 +2,10 @@
 
 import io
 import sys
-from pathlib import Path
 
 from resight.cli.commands import app
+from resight.cli.options import RECIPES
 from resight.errors import InputError
-
-_RECIPES = Path(__file__).parents[1] / "training" / "recipes"
 
 
 def main() -> None:
@@ -26,7 +24,7 @@ def _repeat_recipe_option(words: list[str]) -> list[str]:
         return words
     repeated: list[str] = []
     for word in words:
-        is_recipe = word.endswith((".toml", "recipe.json")) or (_RECIPES / f"{word}.toml").is_file()
+        is_recipe = word.endswith((".toml", "recipe.json")) or word in RECIPES
         if is_recipe and repeated[-2:-1] == ["--recipe"]:
             repeated.append("--recipe")
         repeated.append(word)

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import resight
+from resight.cli import catalog, identify, importing, serve
 from resight.cli import options as o
 
 app = Typer(
@@ -50,7 +51,7 @@ def inspect(
 def train(
     data: o.ManyData,
     out: Annotated[Path, Option(help="The run's folder, which becomes the model folder.")],
-    recipe: Annotated[str, Option(help="default, bot, transreid, rottrans, or a recipe file.")] = "default",
+    recipe: Annotated[str, Option(help=f"{', '.join(o.RECIPES)}, or a recipe file.")] = "default",
     model: o.Start = None,
     minutes: o.Minutes = None,
     steps: o.Steps = None,
@@ -59,6 +60,9 @@ def train(
     train_on: Annotated[
         str | None, Option(metavar="SPLIT", help="Train on these rows instead: gallery, train,val or all.")
     ] = None,
+    ignore_labels: Annotated[
+        bool, Option("--ignore-labels", help="Learn without the identities; they only make the split.")
+    ] = False,
     settings: o.Settings = None,
     root: o.Root = None,
     folders: o.Folders = None,
@@ -78,6 +82,7 @@ def train(
         seed=seed,
         protocol=protocol,
         train_on=train_on,
+        ignore_labels=ignore_labels,
         settings=o.read_settings(settings),
         options=o.read_options(root, folders, columns, date_order, encoding),
         started=started,
@@ -94,6 +99,7 @@ def evaluate(
     protocol: o.Protocol = None,
     seed: Annotated[int | None, Option(min=0, help="Seeds the split. By default the model's, or 0.")] = None,
     rerank: Annotated[bool, Option("--rerank", help="Apply k-reciprocal re-ranking.")] = False,
+    local: Annotated[bool, Option("--local", help="Rank by markings as well as vectors.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
     as_json: o.AsJson = False,
     root: o.Root = None,
@@ -105,7 +111,7 @@ def evaluate(
     """Score a model: mAP, rank-1, rank-5 and mINP."""
     options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.evaluate(
-        data, model, protocol=protocol, seed=seed, rerank=rerank, report=report, options=options
+        data, model, protocol=protocol, seed=seed, rerank=rerank, local=local, report=report, options=options
     )
     if as_json:
         for warning in result.warnings:
@@ -162,3 +168,29 @@ def embed(
         data, out, model=model, options=o.read_options(root, folders, columns, date_order, encoding)
     )
     print(f"{count:,} embeddings in {out}")
+
+
+@app.command()
+def cluster(
+    data: o.Data,
+    out: Annotated[Path, Option(metavar="FILE.csv", help="Where the rows go, each with its group.")],
+    model: o.Model = "default",
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Where the sheet of groups goes. By default, beside --out."),
+    ] = None,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Find how many individuals there are, and which photos belong together."""
+    options = o.read_options(root, folders, columns, date_order, encoding)
+    print(resight.cluster(data, out, model=model, report=report, options=options).text())
+
+
+app.command()(identify.identify)
+app.command("import")(importing.import_checkpoint)
+app.command()(serve.serve)
+app.add_typer(catalog.app, name="catalog")

@@ -11,7 +11,10 @@ from resight.errors import InputError
 if TYPE_CHECKING:
     from resight.data.options import ReadOptions
 
-_DATA = "A folder of photos, a table (CSV, TSV, xlsx, Parquet), a COCO file or a known benchmark's root."
+RECIPES = sorted(path.stem for path in (Path(__file__).parents[1] / "training" / "recipes").glob("*.toml"))
+_DATA = (
+    "A folder of photos, a table (CSV, TSV, xlsx, Parquet), a catalogue, a COCO file or a known benchmark."
+)
 _READING = "Reading DATA"
 
 Data = Annotated[str, Argument(help=_DATA, metavar="DATA")]

@@ -28,8 +28,10 @@ def freeze_for_inference(network: Network) -> None:
 
 
 @torch.no_grad()
-def embed_pixels(network: Network, pixels: np.ndarray, sides: np.ndarray | None = None) -> np.ndarray:
-    """float32 unit rows for uint8 [N, H, W, 3] pictures."""
+def embed_pixels(
+    network: Network, pixels: np.ndarray, sides: np.ndarray | None = None, unit: bool = True
+) -> np.ndarray:
+    """float32 rows for uint8 [N, H, W, 3] pictures."""
     network.eval()
     vectors = np.empty((len(pixels), network.dimensions), np.float32)
     size = batch_size_for(network)
@@ -37,7 +39,7 @@ def embed_pixels(network: Network, pixels: np.ndarray, sides: np.ndarray | None 
         rows = slice(start, start + size)
         images = network.normalise(network.scale(pixels[rows]))
         indices = None if sides is None else torch.as_tensor(sides[rows], device=network.device)
-        vectors[rows] = network.embed(images, indices).cpu().numpy()
+        vectors[rows] = network.embed(images, indices, unit).cpu().numpy()
     return vectors
 
 

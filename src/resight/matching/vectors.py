@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from resight.errors import InputError
 
@@ -19,6 +20,17 @@ def unit_rows(vectors: Any, name: str) -> np.ndarray:
             )
     units = np.empty(rows.shape, np.float32)
     return np.divide(rows, lengths.astype(rows.dtype)[:, None], out=units)
+
+
+def rescaled(vectors: np.ndarray) -> np.ndarray:
+    """Rows of length 1, unchecked. A row of zeros stays."""
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+def sums_by(labels: np.ndarray, vectors: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """The sum of the rows of each label from 0."""
+    shares = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)
+    return sparse.csr_array((shares, (labels, np.arange(len(labels))))) @ vectors
 
 
 def _as_matrix(vectors: Any, name: str) -> np.ndarray:

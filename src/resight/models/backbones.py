@@ -15,6 +15,8 @@ from resight.models.card import Architecture
 from resight.models.hardware import mixed_precision
 from resight.models.stems import IcsStem
 
+GEM_POWER = "global_pool.power"
+
 
 class PooledBackbone(nn.Module):
     """Any timm model, through its own pooling."""
@@ -74,9 +76,10 @@ class TokenBackbone(nn.Module):
     def __init__(self, model: Any, architecture: Architecture) -> None:
         super().__init__()
         self.model = model
-        self.pool_patches = architecture.pool_patches
+        model.blocks = model.blocks[: architecture.blocks]
+        self.pool_patches, self.bands = architecture.pool_patches, architecture.bands
         self.token_width: int = model.embed_dim
-        self.width = self.token_width * (2 if self.pool_patches else 1)
+        self.width = self.token_width * (1 + self.bands * self.pool_patches)
         self.prefix: int = model.num_prefix_tokens
         self.grid: tuple[int, int] = model.patch_embed.grid_size
         self.patch: int = model.patch_embed.patch_size[0]
@@ -141,7 +144,7 @@ class TokenBackbone(nn.Module):
         order = torch.rand(tokens.shape[:2], device=tokens.device)
         order[:, : self.prefix] = torch.arange(-self.prefix, 0)
         count = self.prefix + max(1, round(keep_share * (tokens.shape[1] - self.prefix)))
-        return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None], dim=1)
+        return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None].sort(dim=1).values, dim=1)
 
     def top(self, tokens: Tensor, branch: Any = None) -> Tensor:
         """Run the last block and final norm, or a `branch` that stands in for them, and pool."""
@@ -150,8 +153,12 @@ class TokenBackbone(nn.Module):
             tokens = norm(self._last_block(block, tokens))
             pooled = self.model.forward_head(tokens, pre_logits=True).float()
         if self.pool_patches:
-            return torch.cat([pooled, tokens[:, self.prefix :].float().mean(dim=1)], dim=1)
+            return torch.cat([pooled, self.pool_bands(tokens, self.bands)], dim=1)
         return pooled
+
+    def pool_bands(self, tokens: Tensor, bands: int) -> Tensor:
+        """The mean patch token of each band. Patches run row by row, also when some are dropped."""
+        return F.adaptive_avg_pool1d(tokens[:, self.prefix :].float().mT, bands).mT.flatten(1)
 
     def _last_block(self, block: Any, tokens: Tensor) -> Tensor:
         """At inference, leave out the MLP of the tokens that pooling will not read."""

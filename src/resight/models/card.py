@@ -19,6 +19,7 @@ class Architecture(Strict):
     size: tuple[PositiveInt, PositiveInt]  # height, width
     mean: tuple[float, float, float]
     std: tuple[float, float, float]
+    blocks: PositiveInt | None = None  # only the first so many of a ViT
     stem: Literal["patch", "ics"] = "patch"
     modalities: tuple[str, ...] = ()  # one stem each, from the most colourful to the greyest
     patch_stride: PositiveInt | None = None
@@ -26,6 +27,7 @@ class Architecture(Strict):
     stem_relu: bool = True
     gem: bool = False
     pool_patches: bool = False
+    bands: PositiveInt = 1  # the patches are pooled in so many bands, from top to bottom
     jigsaw_shift: PositiveInt | None = None
     side_columns: tuple[str, ...] = ()
     side_keys: tuple[str, ...] = ()

@@ -88,7 +88,8 @@ class Network(nn.Module):
         """Each row's stem, or its place in the side embedding; -1 where training never saw its value."""
         architecture = self.architecture
         if architecture.modalities:
-            return pd.Index(architecture.modalities).get_indexer(side_keys_of(table, ("modality",)))
+            names = [name.casefold() for name in side_keys_of(table, ("modality",))]
+            return pd.Index(architecture.modalities).get_indexer(names)
         if not architecture.side_keys:
             return np.full(len(table), -1)
         return pd.Index(architecture.side_keys).get_indexer(side_keys_of(table, architecture.side_columns))
@@ -128,18 +129,20 @@ class Network(nn.Module):
                 features.append(vit.top(torch.cat([prefix, part], dim=1), self.jigsaw))
         return features
 
-    def embed(self, images: Tensor, sides: Tensor | None = None) -> Tensor:
-        """Unit vectors of normalised images."""
+    def embed(self, images: Tensor, sides: Tensor | None = None, unit: bool = True) -> Tensor:
+        """Unit vectors of normalised images or, without `unit`, the mean of their views' raw features."""
         views = [self._embed_view(view(images), sides) for view in VIEWS[self.architecture.views]]
-        vectors = F.normalize(torch.stack(views).mean(dim=0))
-        return vectors if self.whitening is None else F.normalize(self.whitening(vectors))
+        vectors = torch.stack(views).mean(dim=0)
+        if not unit:
+            return vectors
+        return F.normalize(vectors if self.whitening is None else self.whitening(F.normalize(vectors)))
 
     def _embed_view(self, images: Tensor, sides: Tensor | None) -> Tensor:
         features = self(images, sides)
         if self.architecture.embedding == "after_neck":
             features = [neck(feature) for neck, feature in zip(self.necks, features, strict=True)]
         whole, *parts = features
-        return F.normalize(torch.cat([whole, *(part / JIGSAW_PARTS for part in parts)], dim=1))
+        return torch.cat([whole, *(part / JIGSAW_PARTS for part in parts)], dim=1)
 
 
 def move_to(module: nn.Module, device: torch.device) -> None:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from torch import nn
+
 from resight.errors import InputError
-from resight.models.backbones import TokenBackbone
+from resight.models.backbones import GEM_POWER, TokenBackbone
 from resight.models.card import Architecture, ModelCard
 from resight.models.folder import CARD, load_folder, read_card
 from resight.models.network import Network
@@ -26,16 +28,26 @@ class ModelSource:
         """A new network of another size or with other parts, on this model's backbone weights."""
         if isinstance(self.weights, Pretrained):
             return Network(architecture, create_timm_model(architecture, self.weights), smooth_positions)
-        backbone = self.load().backbone
-        if isinstance(backbone, TokenBackbone):
-            return Network(architecture, backbone.model, smooth_positions)
+        start = self.load()
+        if isinstance(start.backbone, TokenBackbone):
+            network = Network(architecture, start.backbone.model, smooth_positions)
+            if len(start.vit.stems) == len(network.vit.stems):
+                network.vit.other_stems.load_state_dict(start.vit.other_stems.state_dict())
+        else:
+            network = Network(architecture, self._rebuilt(start.backbone.model, architecture))
+        if start.width == network.width:
+            network.necks[0].load_state_dict(start.necks[0].state_dict())
+        return network
+
+    def _rebuilt(self, trained: nn.Module, architecture: Architecture) -> nn.Module:
         model = create_timm_model(architecture, None)
+        weights = {name: tensor for name, tensor in trained.state_dict().items() if name != GEM_POWER}
         try:
-            model.load_state_dict(backbone.model.state_dict())
+            model.load_state_dict(weights)
         except RuntimeError as error:
             size = list(self.card.architecture.size)
             raise InputError(f"{self.weights} only trains on at its own size: --set size={size}") from error
-        return Network(architecture, model)
+        return model
 
 
 def find_model(name: str | Path) -> ModelSource:

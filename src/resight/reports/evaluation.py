@@ -4,14 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
 import numpy as np
 import pandas as pd
 
 from resight.data.images import Picture
 from resight.evaluation.metrics import Scores
-from resight.files import write_text
 from resight.reports.examples import best_and_worst, illustrate
+from resight.reports.pages import write_page
 from resight.reports.pairs import Pairs, identity_codes
 from resight.reports.plots import cmc_curve, similarity_histograms
 
@@ -50,7 +49,9 @@ def write_report(path: Path, report: EvaluationReport) -> None:
     same, different = pairs.sample()
     best, worst = best_and_worst(scores, query_ids)
     examples = illustrate(best + worst, report.queries, report.gallery, scores, pairs, report.saliency)
-    page = _template().render(
+    write_page(
+        path,
+        "evaluation.html",
         report=report,
         individuals=len(np.unique(query_ids[scores.first_rank > 0])),
         cmc_curve=cmc_curve(scores.cmc, None if baseline is None else baseline.cmc),
@@ -60,18 +61,3 @@ def write_report(path: Path, report: EvaluationReport) -> None:
         best=examples[: len(best)],
         worst=examples[len(best) :],
     )
-    # A file name that is not valid Unicode should not cost the user the report.
-    write_text(path, page.encode("utf-8", errors="replace").decode("utf-8"))
-
-
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("resight.reports"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["thousands"] = "{:,}".format
-    environment.filters["tenths"] = "{:.1f}".format
-    return environment.get_template("evaluation.html")

@@ -5,34 +5,54 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torchvision.transforms.v2 import ColorJitter
 
 from resight.models.network import Network
 from resight.training.recipe import Recipe
 
 _CONSTANT_FILL = (0.485, 0.456, 0.406)  # as published, written into the normalised picture
 _HARSH, _GREY_SHARE = 0.5, 0.2
+_GREY_WEIGHTS = (0.2989, 0.5870, 0.1140)
 _MOST_SLIMMING = 0.7  # as a logarithm
 
 
 def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
     """[B, 3, H, W] between 0 and 1, to augmented and normalised."""
-    assert recipe.mirror != "auto" and recipe.rotation != "auto"
+    rotation, warp, colour = float(recipe.rotation), float(recipe.warp), float(recipe.colour)
+    if recipe.jitter:
+        jitter = ColorJitter(recipe.jitter, recipe.jitter, recipe.jitter, recipe.jitter)
+        images = torch.stack([jitter(image) for image in images])
     if recipe.mirror:
         images = torch.where(
             torch.rand(len(images), 1, 1, 1, device=images.device) < 0.5, images.flip(3), images
         )
-    if recipe.rotation or recipe.warp:
-        images = _warp(images, recipe.rotation, recipe.warp)
+    if rotation or warp:
+        images = _warp(images, rotation, warp)
+    if recipe.blur:
+        images = _soften(images, float(recipe.blur))
     if recipe.pad:
         images = _pad_and_crop(images, recipe.pad)
     if recipe.harsh_light:
-        images = _change_tones(_change_light(images, max(recipe.colour, _HARSH)))
-    elif recipe.colour:
-        images = _change_light(images, recipe.colour)
+        images = _change_tones(_change_light(images, max(colour, _HARSH)))
+    elif colour:
+        images = _change_light(images, colour)
     images = network.normalise(images)
     for row in torch.nonzero(torch.rand(len(images)) < float(recipe.erase)).flatten().tolist():
         _erase(images[row], recipe.erase_fill)
     return images
+
+
+def mix_channels(images: Tensor, second_view: Tensor, infrared: Tensor) -> Tensor:
+    """Channel augmentation (Ye et al. 2021) of normalised pictures. The masks say which is of what kind.
+
+    A visible picture's second view becomes one of its channels. So do three quarters of the infrared
+    pictures, and half of the others become grey.
+    """
+    draws = torch.rand(len(images), device=images.device)
+    choices = torch.where(second_view, draws * 3, draws * 4).long()
+    mixes = images.new_tensor([*torch.eye(3).tolist(), _GREY_WEIGHTS])[choices]
+    mixed = (images * mixes[:, :, None, None]).sum(dim=1, keepdim=True)
+    return torch.where((second_view | infrared & (draws < 7 / 8)).view(-1, 1, 1, 1), mixed, images)
 
 
 def _uniform(reach: float, *shape: int) -> Tensor:
@@ -60,6 +80,14 @@ def _slimming(angle: Tensor) -> Tensor:
     slim = (torch.rand(len(angle)) * _MOST_SLIMMING * (2 * angle).sin().abs()).exp()
     scales = torch.stack([slim, slim**-0.3], dim=1)
     return torch.where(torch.rand(len(angle), 1) < 0.5, scales, scales.flip(1))[..., None]
+
+
+def _soften(images: Tensor, share: float) -> Tensor:
+    """Blur some pictures more or less, so that focus and distance say nothing about identity."""
+    side = 2 * max(1, round(min(images.shape[2:]) / 40)) + 1
+    blurred = F.avg_pool2d(images, side, stride=1, padding=side // 2, count_include_pad=False)
+    chosen, amount = torch.rand(2, len(images), 1, 1, 1, device=images.device)
+    return torch.lerp(images, blurred, amount * (chosen < share))
 
 
 def _pad_and_crop(images: Tensor, pad: int) -> Tensor:

@@ -1,6 +1,5 @@
 """The network that a recipe describes."""
 
-import pandas as pd
 import torch
 
 from resight.messages import say
@@ -10,32 +9,42 @@ from resight.models.hardware import best_device
 from resight.models.network import Network, move_to, side_keys_of
 from resight.models.sources import ModelSource
 from resight.training.optimizers import freeze_blocks
+from resight.training.photos import Photos
 from resight.training.recipe import Recipe
 
 _FROM_RECIPE = {
     "size",
+    "blocks",
     "patch_stride",
     "last_stride",
     "stem_relu",
+    "gem",
     "pool_patches",
+    "bands",
     "jigsaw_shift",
     "embedding",
     "views",
 }
 
 
-def build_network(source: ModelSource, recipe: Recipe, table: pd.DataFrame) -> Network:
+def build_network(source: ModelSource, recipe: Recipe, photos: Photos) -> Network:
+    if recipe.ics_stem and source.card.architecture.stem != "ics":
+        say(f"{recipe.model} has no ICS stem, so its own pretrained stem is kept.")
+    table = photos.table
     keys = sorted(set(side_keys_of(table, recipe.side_columns))) if recipe.side_columns else []
     if len(keys) == 1:
         say(f"No side embedding: the photos do not differ in {' or '.join(recipe.side_columns)}.")
         keys = []
+    start = source.card.architecture  # its weights were trained without what it lacks
+    recipe = recipe.changed(
+        {"blocks": recipe.blocks or start.blocks, "stem_relu": recipe.stem_relu and start.stem_relu}
+    )
     architecture = Architecture(
-        **source.card.architecture.model_dump(
-            include={"backbone", "backbone_arguments", "mean", "std", "stem"}
-        ),
+        **start.model_dump(include={"backbone", "backbone_arguments", "mean", "std", "stem"}),
         **recipe.model_dump(include=_FROM_RECIPE),
         side_columns=recipe.side_columns if keys else (),
         side_keys=tuple(keys),
+        modalities=photos.modality_names if recipe.stem_per_modality else (),
     )
     torch.manual_seed(recipe.seed)
     network = source.adapt(architecture, smooth_positions=recipe.position_resize == "bicubic")

@@ -17,7 +17,7 @@ from resight.errors import InputError
 from resight.messages import on_terminal, progress, say
 from resight.models.backbones import TokenBackbone
 from resight.models.network import Network, move_to
-from resight.training.augment import augment
+from resight.training.batches import make_batch
 from resight.training.objectives.base import Batch, Objective
 from resight.training.optimizers import build_optimizers, learning_rate
 from resight.training.pace import Pace
@@ -70,6 +70,7 @@ class Trainer:
         self.sides = network.side_indices(photos.table)
         self.step, self.epoch, self.position, self.bad_steps = 0, -1, 0, 0
         self.labels, self.batches = photos.labels, np.empty((0, 0), int)
+        self.rounds, self.round, self.round_seconds = int(recipe.rounds or 0), -1, 0.0
         self.step_seconds: list[float] = []
         self.pace = self._first_pace()
 
@@ -99,9 +100,12 @@ class Trainer:
                     raise KeyboardInterrupt
 
     def _take_step(self, done: float) -> float:
-        began, recipe = time.monotonic(), self.recipe
+        recipe = self.recipe
         torch.manual_seed(int(np.random.SeedSequence([recipe.seed, self.step]).generate_state(1)[0]))
-        batch = self._next_batch()
+        self.objective.progress = done
+        rows = self._next_rows(done)
+        began = time.monotonic()
+        batch = make_batch(self.photos, rows, self.labels, self.sides, recipe, self.network)
         self.learner.train()
         if isinstance(self.network.backbone, TokenBackbone):
             self.network.backbone.keep_share = float(recipe.keep_patches) if done < _ALL_PATCHES_FROM else 1
@@ -131,20 +135,28 @@ class Trainer:
         )
         return loss.item()
 
-    def _next_batch(self) -> Batch:
-        if self.position == len(self.batches):
-            self.epoch, self.position = self.epoch + 1, 0
+    def _next_rows(self, done: float) -> np.ndarray:
+        """Labels are renewed at each of the recipe's rounds or, if it has none, when the batches run out."""
+        ran_out, due = self.position == len(self.batches), int(done * self.rounds + 1e-9)
+        renew = due > self.round if self.rounds else ran_out
+        if renew:
+            began = time.monotonic()
             self.labels = np.asarray(self.objective.before_epoch(self.network, self.photos))
-            self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
-        rows = self.batches[self.position]
+            self.round, self.round_seconds = due, time.monotonic() - began
+            if self.recipe.minutes and self.rounds and not self.step:
+                self._fit_rounds()
+        if renew or ran_out:
+            self.epoch, self.position = self.epoch + 1, 0
+            self.batches = epoch_batches(self.labels, self.photos, self.recipe, self.epoch)
         self.position += 1
-        twins, rows = np.divmod(rows, len(self.labels))
-        pixels = self.photos.pixels[rows]
-        pixels[twins == 1] = pixels[twins == 1, :, ::-1]
-        images = augment(self.network.scale(pixels), self.recipe, self.network)
-        labels = self.labels[rows] + twins * (self.labels.max() + 1)
-        labels, sides = (torch.as_tensor(a).to(images.device, torch.long) for a in (labels, self.sides[rows]))
-        return Batch(images, labels, sides)
+        return self.batches[self.position - 1]
+
+    def _fit_rounds(self) -> None:
+        """The first round shows what one costs. Half of the time left is kept for steps."""
+        affordable = 1 + int(self._seconds_left() / 2 / max(self.round_seconds, 1e-3))
+        if affordable < self.rounds:
+            say(f"A round takes {self.round_seconds:.0f} s here, so there is time for only {affordable}.")
+            self.rounds = affordable
 
     def _skip_bad_step(self, buffers: dict[str, Tensor]) -> None:
         for name, buffer in self.learner.named_buffers():  # running statistics took the bad values in
@@ -162,19 +174,26 @@ class Trainer:
         if recipe.pace:
             return Pace(list(recipe.pace))
         if recipe.epochs:
-            return Pace.of_steps(recipe.epochs * len(epoch_batches(self.labels, recipe, 0)))
+            if (self.labels < 0).any():
+                batch = int(recipe.identities_per_batch) * recipe.photos_per_identity
+                return Pace.of_steps(recipe.epochs * math.ceil(len(self.labels) / batch))
+            return Pace.of_steps(recipe.epochs * len(epoch_batches(self.labels, self.photos, recipe, 0)))
         return Pace.of_steps(recipe.steps) if recipe.steps else Pace()
 
     def _steps_left(self) -> float:
         assert self.recipe.minutes is not None
         seconds = float(np.mean(self.step_seconds[-20:]))
-        closing = self.selection.closing_seconds(self.step, seconds)
-        return (self.started + 60 * self.recipe.minutes - closing - time.monotonic()) / seconds
+        aside = self.selection.closing_seconds(self.step, seconds) + self._rounds_seconds_left()
+        return (self.started + 60 * self.recipe.minutes - aside - time.monotonic()) / seconds
+
+    def _rounds_seconds_left(self) -> float:
+        return max(0, self.rounds - 1 - self.round) * self.round_seconds
 
     def _seconds_left(self) -> float:
         if self.recipe.minutes:
             return max(0, self.started + 60 * self.recipe.minutes - time.monotonic())
-        return float(np.mean(self.step_seconds[-20:])) * (self.pace.marks[-1][0] - self.step)
+        steps = self.pace.marks[-1][0] - self.step
+        return float(np.mean(self.step_seconds[-20:])) * steps + self._rounds_seconds_left()
 
     def _checkpoint_seconds(self) -> float:
         """Often at first, when a run is most likely to be stopped, and at least once a minute."""
@@ -186,6 +205,7 @@ class Trainer:
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "selection": self.selection.state,
             "counters": (self.step, self.epoch, self.position),
+            "round": (self.rounds, self.round, self.round_seconds),
             "labels": torch.as_tensor(self.labels),
             "marks": self.pace.marks,
             "step_seconds": self.step_seconds[-20:],
@@ -202,7 +222,8 @@ class Trainer:
         self.selection.state = state["selection"]
         self.step, self.epoch, self.position = state["counters"]
         self.labels = state["labels"].numpy()
-        self.batches = epoch_batches(self.labels, self.recipe, self.epoch)
+        self.rounds, self.round, self.round_seconds = state["round"]
+        self.batches = epoch_batches(self.labels, self.photos, self.recipe, self.epoch)
         self.pace, self.step_seconds = Pace(state["marks"]), state["step_seconds"]
         self.started -= state["seconds"]
         say(f"Resuming from step {self.step}.")

@@ -12,7 +12,7 @@ from resight.models.hardware import uses_bf16
 
 _MOMENTUM = 0.9
 _ITERATIONS = 4
-_QUINTIC = (3.4445, -4.7750, 2.0315)  # the published Newton-Schulz coefficients
+_FIRST, _THIRD, _FIFTH = 3.4445, -4.7750, 2.0315  # the published Newton-Schulz coefficients
 
 
 class Muon(torch.optim.Optimizer):
@@ -39,12 +39,25 @@ class Muon(torch.optim.Optimizer):
 def _orthogonalised(update: Tensor) -> Tensor:
     if len(update) > update.shape[1]:  # the Gram matrix of the short side is cheaper
         return _orthogonalised(update.T).T
-    first, third, fifth = _QUINTIC
     update = update.bfloat16() if uses_bf16(update.device) else update
     update = update / update.norm().clamp(min=1e-7)
+    if update.dtype == torch.float32 and update.shape[1] > 2 * len(update):
+        return _factor_from_gram(update @ update.T) @ update
     for _ in range(_ITERATIONS):
-        gram = update @ update.T
-        update = torch.addmm(
-            update, torch.addmm(gram, gram, gram, beta=third, alpha=fifth), update, beta=first
-        )
+        update = torch.addmm(update, _higher_terms(update @ update.T), update, beta=_FIRST)
     return update
+
+
+def _factor_from_gram(gram: Tensor) -> Tensor:
+    """The product of all the iterations, found on the small square alone. bf16 is too coarse for this."""
+    linear = _FIRST * torch.eye(len(gram), device=gram.device)
+    factor = step = linear + _higher_terms(gram)
+    for _ in range(_ITERATIONS - 1):
+        gram = step @ gram @ step
+        step = linear + _higher_terms(gram)
+        factor = step @ factor
+    return factor
+
+
+def _higher_terms(gram: Tensor) -> Tensor:
+    return torch.addmm(gram, gram, gram, beta=_THIRD, alpha=_FIFTH)

@@ -15,6 +15,9 @@ from resight.training.objectives.base import Objective
 from resight.training.recipe import Recipe
 
 _WARM_UP = 0.1
+_IN_STEM = re.compile(
+    r"backbone\.(other_stems|model\.(patch_embed|pos_embed|\w+_token|norm_pre))|side_embedding"
+)
 
 
 def block_count(network: Network) -> int:
@@ -27,8 +30,7 @@ def _depth(name: str, blocks: int) -> int:
         return 0
     if match := re.match(r"backbone\.model\.blocks\.(\d+)\.", name):
         return int(match[1]) + 1
-    in_stem = re.match(r"backbone\.model\.(patch_embed|pos_embed|\w+_token|norm_pre)|side_embedding", name)
-    return 0 if in_stem else blocks
+    return 0 if _IN_STEM.match(name) else blocks
 
 
 def freeze_blocks(network: Network, count: int) -> None:
@@ -74,6 +76,8 @@ def learning_rate(recipe: Recipe, peak: float, progress: float) -> float:
     if recipe.schedule == "linear":
         return peak * min(0.01 + 0.99 * progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
     epoch = int(progress * recipe.schedule_epochs + 1e-9)
+    if recipe.schedule == "tenths":
+        return peak * 0.1 ** (epoch // 20)
     if recipe.schedule == "bot":
         return peak * min(0.01 + 0.099 * epoch, 1) * 0.1 ** ((epoch >= 40) + (epoch >= 70))
     epoch, base = epoch + 1, float(recipe.learning_rate)

@@ -2,14 +2,17 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from resight.data.images import pictures_of
 from resight.inference.decoding import readable_pixels
 from resight.messages import progress
+from resight.models.stems import colourfulness
 
 _MOST_BYTES_IN_MEMORY = 1 << 30
 
@@ -18,7 +21,22 @@ _MOST_BYTES_IN_MEMORY = 1 << 30
 class Photos:
     table: pd.DataFrame
     pixels: np.ndarray  # uint8 [N, H, W, 3]
-    labels: np.ndarray  # identities in sorted order, from 0
+    labels: np.ndarray  # identities in sorted order, from 0; -1 where there is none
+
+    @cached_property
+    def modality_names(self) -> tuple[str, ...]:
+        """From the most colourful to the greyest, so that no name has to mean infrared."""
+        names = self.table.reindex(columns=["modality"])["modality"]
+        colour = {}
+        for name, rows in names.groupby(names).indices.items():
+            sample = torch.from_numpy(self.pixels[rows[:: max(1, len(rows) // 100)]])
+            colour[name] = float(colourfulness(sample.permute(0, 3, 1, 2) / 255).mean())
+        return tuple(sorted(colour, key=lambda name: (-colour[name], name)))
+
+    @cached_property
+    def modalities(self) -> np.ndarray:
+        """Each photo's place in `modality_names`, or -1."""
+        return pd.Index(self.modality_names).get_indexer(self.table.reindex(columns=["modality"])["modality"])
 
 
 def decode_photos(table: pd.DataFrame, size: tuple[int, int], scratch: Path) -> Photos:

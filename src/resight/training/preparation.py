@@ -17,6 +17,8 @@ from resight.training.rows import TrainingRows
 from resight.training.symmetry import measure_symmetry
 from resight.training.validation import Validation, prepare_validation
 
+_FEWEST_UNLABELLED = 8
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -27,11 +29,11 @@ class Prepared:
 
 
 def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Path) -> Prepared:
-    _require_something_to_learn(rows.train)
+    _require_something_to_learn(rows.train, recipe)
     start = source.load()
     freeze_for_inference(start)
     symmetry = measure_symmetry(start, rows.train) if "auto" in (recipe.rotation, recipe.mirror) else None
-    recipe = resolve(recipe, rows.train, start, symmetry)
+    recipe = resolve(recipe, rows.train, start, symmetry, isinstance(source.weights, Path))
     assert recipe.size != "auto"
     table, validation, start_mAP = rows.train, None, None
     if recipe.validation_share:
@@ -45,18 +47,28 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
         else:
             table, start_mAP = split.train, _score_start(start, validation, scratch)
     photos = decode_photos(table, recipe.size, scratch)
-    _require_something_to_learn(photos.table)
-    identities = photos.table["identity"].nunique()
-    if identities < int(recipe.identities_per_batch):
-        say(f"A batch holds {identities} identities, not {recipe.identities_per_batch}: there are no more.")
-        recipe = recipe.changed({"identities_per_batch": identities})
-    if few := int((photos.table["identity"].value_counts() < recipe.photos_per_identity).sum()):
-        say(f"{few} identities have fewer than {recipe.photos_per_identity} photos; a batch repeats theirs.")
+    _require_something_to_learn(photos.table, recipe)
+    if recipe.identities == "required":
+        recipe = _fit_batches(recipe, photos.table)
+    named = photos.table["identity"].dropna()
+    whose = f"of {named.nunique():,} identities"
+    if len(named) < len(photos.table):
+        whose = f"({len(named):,} of them {whose})" if len(named) else "without identities"
     say(
-        f"Training on {len(photos.table):,} photos of {identities:,} identities, "
+        f"Training on {len(photos.table):,} photos {whose}, "
         f"in batches of {recipe.identities_per_batch} × {recipe.photos_per_identity}."
     )
     return Prepared(recipe, photos, validation, start_mAP)
+
+
+def _fit_batches(recipe: Recipe, table: pd.DataFrame) -> Recipe:
+    identities = table["identity"].nunique()
+    if identities < int(recipe.identities_per_batch):
+        say(f"A batch holds {identities} identities, not {recipe.identities_per_batch}: there are no more.")
+        recipe = recipe.changed({"identities_per_batch": identities})
+    if few := int((table["identity"].value_counts() < recipe.photos_per_identity).sum()):
+        say(f"{few} identities have fewer than {recipe.photos_per_identity} photos; a batch repeats theirs.")
+    return recipe
 
 
 def _score_start(start: Network, validation: Validation, scratch: Path) -> float:
@@ -70,9 +82,26 @@ def _score_start(start: Network, validation: Validation, scratch: Path) -> float
     return score
 
 
-def _require_something_to_learn(table: pd.DataFrame) -> None:
-    if table["identity"].nunique() < 2:
+def _require_something_to_learn(table: pd.DataFrame, recipe: Recipe) -> None:
+    if recipe.stem_per_modality:
+        _require_modalities(table, recipe)
+    if recipe.identities != "required":
+        if len(table) < _FEWEST_UNLABELLED:
+            raise InputError(
+                f"Learning without identities needs at least {_FEWEST_UNLABELLED} photos, not {len(table)}."
+            )
+    elif table["identity"].nunique() < 2:
         raise InputError(
             f"Training needs photos of at least 2 identities, and has {table['identity'].nunique()}. "
             "Add individuals, or keep none for testing with --train-on all."
+        )
+
+
+def _require_modalities(table: pd.DataFrame, recipe: Recipe) -> None:
+    modalities = table.reindex(columns=["modality"])["modality"]
+    if modalities.nunique() < 2 or modalities.isna().any():
+        raise InputError(
+            f"The recipe {recipe.name} needs a modality column with two or more values, such as day and "
+            f"night, and no blanks. The training rows have {modalities.nunique()} values and "
+            f"{modalities.isna().sum():,} blanks."
         )

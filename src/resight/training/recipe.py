@@ -32,6 +32,7 @@ Side = Annotated[int, Field(ge=8, le=1024)]
 class Recipe(Strict):
     name: str
     objective: str
+    identities: Literal["required", "optional", "ignored"] = "required"
     seed: NonNegativeInt = 0
 
     # Budget: exactly one of the three. `pace` is what a timed run records so that it can be replayed.
@@ -43,11 +44,16 @@ class Recipe(Strict):
     # Model
     model: str = "default"
     size: tuple[Side, Side] | Auto = "auto"
+    blocks: Annotated[int, Field(ge=2)] | None = None
+    ics_stem: bool = False
+    stem_per_modality: bool = False
     patch_stride: PositiveInt | None = None
     position_resize: Literal["bicubic", "bilinear"] = "bicubic"
     last_stride: Literal[1, 2] = 1
     stem_relu: bool = True
+    gem: bool = False
     pool_patches: bool = False
+    bands: Annotated[int, Field(ge=1, le=16)] | Auto = 1
     jigsaw_shift: PositiveInt | None = None
     side_columns: tuple[str, ...] = ()
     embedding: Literal["before_neck", "after_neck"] = "after_neck"
@@ -58,9 +64,12 @@ class Recipe(Strict):
     keep_patches: Annotated[float, Field(gt=0, le=1)] | Auto = 1
 
     # Batches
-    sampler: Literal["chunks", "balanced"] = "chunks"
+    rounds: PositiveInt | Auto | None = None
+    photos_per_round: PositiveInt | Auto | None = None
+    sampler: Literal["chunks", "balanced", "spread", "cameras", "modalities"] = "chunks"
     identities_per_batch: Annotated[int, Field(ge=2)] | Auto = 16
     photos_per_identity: Annotated[int, Field(ge=2)] = 4
+    infrared_factor: PositiveFloat = 1
     validation_share: Annotated[float, Field(ge=0, le=0.5)] = 0
     validation_photos: PositiveInt | Auto = "auto"
 
@@ -68,10 +77,13 @@ class Recipe(Strict):
     mirror: bool | Auto = False
     mirror_twins: bool | Auto = False
     rotation: Annotated[float, Field(ge=0, le=180)] | Auto = 0
-    warp: Annotated[float, Field(ge=0, le=0.5)] = 0
+    warp: Annotated[float, Field(ge=0, le=0.5)] | Auto = 0
     pad: NonNegativeInt = 0
-    colour: Share = 0
+    colour: Share | Auto = 0
     harsh_light: bool | Auto = False
+    blur: Share | Auto = 0
+    jitter: Annotated[float, Field(ge=0, le=0.5)] = 0
+    channel_views: bool | Auto = False
     erase: Share | Auto = 0
     erase_fill: Literal["constant", "noise"] = "noise"
 
@@ -83,6 +95,19 @@ class Recipe(Strict):
     cosine_margin: Share = 0
     contrast_weight: NonNegativeFloat = 1
 
+    # Without labels
+    k1: PositiveInt = 30
+    k2: PositiveInt = 6
+    eps: Annotated[float, Field(gt=0, lt=1)] = 0.6
+    min_samples: PositiveInt = 4
+    memory_update: Literal["sequential", "hard"] = "sequential"
+    memory_momentum: Share = 0.1
+    mask_weight: NonNegativeFloat = 0
+    mask_share: Annotated[float, Field(gt=0, lt=1)] = 0.75
+    mask_style: Literal["token", "drop"] = "token"
+    associate_from: Share = 0.6
+    associate_above: Share = 0.5
+
     # Optimiser
     optimizer: Literal["adamw", "adam", "sgd", "muon"] = "adamw"
     learning_rate: PositiveFloat | Auto = 1e-4
@@ -91,7 +116,7 @@ class Recipe(Strict):
     layer_decay: Share = 1
     weight_decay: NonNegativeFloat = 0
     clip_gradient: PositiveFloat | None = None
-    schedule: Literal["linear", "bot", "transreid"] = "linear"
+    schedule: Literal["linear", "bot", "transreid", "tenths"] = "linear"
     schedule_epochs: PositiveInt = 120
 
     @field_validator("size", mode="before")

@@ -2,120 +2,112 @@
 
 import math
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from resight.data.images import UnreadablePicture, pictures_of, upright_size
 from resight.errors import InputError
-from resight.messages import say
 from resight.models.backbones import TokenBackbone
+from resight.models.card import Architecture
 from resight.models.hardware import nominal_flops
-from resight.models.network import Network
+from resight.models.network import VIEWS, Network
+from resight.training.choices import Choice, Choices
 from resight.training.optimizers import block_count
 from resight.training.recipe import Recipe
+from resight.training.resolve_augmentation import settle_augmentation
 from resight.training.symmetry import Symmetry
 
 _PASSES_WANTED = 14  # over the photos; a larger input that allows fewer learns less
 _MOST_ENLARGEMENT = 1.75
 _FEWEST_TOKENS, _MOST_TOKENS = 36, 400
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
-_FEW_IDENTITIES = 100
-_SHORT_RUN_RATE = 2e-4
+_GROUPING_SHARE = 0.3  # of the time
+_EMBEDDED_PER_TRAINED = 3  # pictures, in equal time
+_FEWEST_ROUNDS, _FEWEST_GROUPED = 4, 500
+_SHORT_RUN_RATE, _RATE_FACTOR_WITHOUT_LABELS = 2e-4, 1.75
 _SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
 
-Choice = tuple[Any, str]  # a value and the reason for it
 
+def resolve(
+    recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symmetry | None, trained: bool
+) -> Recipe:
+    """Resolve and print each "auto" setting. `table` holds the rows to train on.
 
-def resolve(recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symmetry | None) -> Recipe:
-    """Resolve and print each "auto" setting. `table` holds the rows to train on."""
+    `trained` says that `start` comes from a model folder.
+    """
+    choices, unlabelled = Choices(recipe), bool(table["identity"].isna().any())
+    settle_augmentation(choices, table, symmetry)
     patch = start.backbone.patch if isinstance(start.backbone, TokenBackbone) else 16
-    choices: dict[str, Choice] = {}
+    blocks = min(recipe.blocks or block_count(start), block_count(start))
+    tokens = _affordable_tokens(recipe, len(table), start, blocks) / choices["keep_patches"]
+    if recipe.rounds and recipe.minutes:
+        tokens *= 1 - _GROUPING_SHARE
+    # Without labels the first groups come from the starting model, which a new input would blunt.
+    kept = start.architecture if trained and unlabelled else None
+    height, width = _settle_input(choices, table, tokens, patch, kept)
+    pictures = tokens * patch**2 / (height * width)
+    _settle_schedule(choices, pictures, blocks, unlabelled)
+    if recipe.rounds:
+        _settle_rounds(choices, pictures, len(table))
+    return choices.announce()
 
-    def settle(name: str, choice: Choice) -> Any:
-        if getattr(recipe, name) != "auto":
-            return getattr(recipe, name)
-        choices[name] = choice
-        return choice[0]
 
-    rotation = settle("rotation", _rotation(symmetry))
-    turns_freely = rotation >= 90
-    mirror = settle("mirror", _mirror(symmetry, table, turns_freely))
-    few = table["identity"].nunique() < _FEW_IDENTITIES
-    settle("mirror_twins", _mirror_twins(few, turns_freely and not mirror))
-    settle("harsh_light", _harsh_light(few))
-    hiding = "few identities learn best from whole pictures" if few else "identities are many"
-    settle("erase", (0 if few else 0.4, hiding))
-    kept = settle("keep_patches", (1 if few else 0.65, hiding))
-    affordable = _affordable_tokens(recipe, len(table), start) / kept
-    height, width = settle("size", _size(table, affordable / len(table), patch, turns_freely))
-    settle("views", _views(turns_freely and height == width, mirror))
-    if recipe.views == "turned" and height != width:
+def _settle_input(
+    choices: Choices, table: pd.DataFrame, tokens: float, patch: int, kept: Architecture | None
+) -> tuple[int, int]:
+    turns_freely, as_before = choices["rotation"] >= 90, "as in the starting model"
+    size = (kept.size, as_before) if kept else _size(table, tokens / len(table), patch, turns_freely)
+    height, width = choices.settle("size", size)
+    choices.settle("bands", (kept.bands, as_before) if kept else _bands(height / width, turns_freely))
+    views = choices.settle("views", _views(turns_freely and height == width, choices["mirror"]))
+    if views == "turned" and height != width:
         raise InputError(f"views = turned needs a square input, and size is {height} × {width}.")
-    if mirror and recipe.mirror_twins is True:
-        raise InputError("mirror keeps a mirror image's identity and mirror_twins changes it. Choose one.")
-    pictures = affordable * patch**2 / (height * width)
+    return height, width
+
+
+def _settle_schedule(choices: Choices, pictures: float, blocks: int, unlabelled: bool) -> None:
+    settle = choices.settle
     about = f"the budget shows the model about {float(f'{pictures:.2g}'):,.0f} pictures"
     settle("identities_per_batch", (8 + 4 * (pictures > _SHORT_RUN) + 4 * (pictures > _LONG_RUN), about))
     rate = _SHORT_RUN_RATE * min(1, 10_000 / pictures) ** 0.25
+    rate *= _RATE_FACTOR_WITHOUT_LABELS if unlabelled else 1
     settle("learning_rate", (float(f"{rate:.2g}"), "longer runs take smaller steps"))
-    blocks = block_count(start)
     frozen = blocks // (6 if pictures > _SHORT_RUN else 4)
-    settle(
-        "frozen_blocks",
-        (frozen, f"{blocks - frozen} of {blocks} blocks train" if blocks else "all layers train"),
-    )
-    if recipe.validation_share:
-        settle(
-            "validation_photos",
-            (int(np.clip(pictures / 60, 120, 1000)), "at most, to leave time for training"),
-        )
-    for name, (value, reason) in choices.items():
-        say(f"  {name} = {str(value).lower()}: {reason}")
-    return recipe.changed({name: value for name, (value, _) in choices.items()})
+    training = f"{blocks - frozen} of {blocks} blocks train" if blocks else "all layers train"
+    settle("frozen_blocks", (frozen, training))
+    if choices["validation_share"]:
+        most = int(np.clip(pictures / 60, 120, 1000))
+        settle("validation_photos", (most, "at most, to leave time for training"))
 
 
-def _affordable_tokens(recipe: Recipe, photos: int, start: Network) -> float:
+def _settle_rounds(choices: Choices, pictures: float, photos: int) -> None:
+    recipe = choices.recipe
+    if recipe.steps:
+        pictures = recipe.steps * choices["identities_per_batch"] * recipe.photos_per_identity
+    embeddings = pictures * _EMBEDDED_PER_TRAINED * _GROUPING_SHARE / (1 - _GROUPING_SHARE)
+    embeddings /= len(VIEWS[choices["views"]])
+    count = int(np.clip(round(embeddings / photos), _FEWEST_ROUNDS, recipe.schedule_epochs))
+    rounds = choices.settle("rounds", (count, "times that the photos are grouped anew"))
+    each = min(photos, max(_FEWEST_GROUPED, int(embeddings / rounds)))
+    if each > 0.6 * photos:  # the saving would not repay the thinner groups
+        each = photos
+    choices.settle("photos_per_round", (each, "all" if each == photos else "drawn anew, to fit the budget"))
+
+
+def _affordable_tokens(recipe: Recipe, photos: int, start: Network, blocks: int) -> float:
     """How many tokens the budget trains on, at six operations a weight for each."""
     steps = recipe.steps or (recipe.epochs or 0) * photos / 32
     seconds = recipe.minutes * 60 if recipe.minutes else steps * _SECONDS_A_STEP
-    weights = sum(parameter.numel() for parameter in start.backbone.parameters())
+    weights: float = sum(parameter.numel() for parameter in start.backbone.parameters())
+    weights *= blocks / block_count(start) if blocks else 1
     return seconds * nominal_flops(start.device) / (6 * weights)
 
 
-def _rotation(symmetry: Symmetry | None) -> Choice:
-    if symmetry is None:
-        return 0, "too few photos to tell whether the subjects have a way up"
-    evidence = f"upside down was told from upright in {symmetry.upside_down_told:.0%} of photos"
-    if symmetry.turns_freely:
-        return 180, f"the subjects take any heading ({evidence})"
-    return 0, f"the subjects have a way up ({evidence})"
-
-
-def _mirror(symmetry: Symmetry | None, table: pd.DataFrame, turns_freely: bool) -> Choice:
-    if "side" in table and table["side"].isin(["left", "right"]).any():
-        return False, "a left flank is no mirror image of the right"
-    if turns_freely:
-        return False, "from above, a mirror image is another animal"
-    if symmetry is None:
-        return False, "too few photos to tell whether it keeps identity"
-    evidence = f"likeness to own mirror image {symmetry.like_own_mirror:.2f}"
-    if symmetry.is_two_sided_alike:
-        return True, f"the subjects look alike left and right ({evidence})"
-    return False, f"the subjects differ left and right ({evidence})"
-
-
-def _mirror_twins(few: bool, from_above: bool) -> Choice:
-    if few and from_above:
-        return True, "identities are few, so each one's mirror image trains as one more"
-    return False, "only for a few identities seen from above"
-
-
-def _harsh_light(few: bool) -> Choice:
-    if few:
-        return True, "identities are so few that light alone could tell them apart"
-    return False, "identities are many"
+def _bands(aspect: float, turns_freely: bool) -> Choice:
+    if aspect >= 1.5 and not turns_freely:
+        return 4, "tall, upright subjects keep their parts at the same heights"
+    return 1, "the subjects' parts lie anywhere in the picture"
 
 
 def _views(any_heading: bool, mirror: bool) -> Choice:

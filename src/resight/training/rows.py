@@ -13,9 +13,10 @@ from resight.data.table import Dataset
 from resight.errors import InputError
 from resight.evaluation.plans import Plan
 from resight.evaluation.protocols import plan
+from resight.evaluation.rules import modalities
 from resight.messages import say
 
-_DIGEST = "_digest"
+DIGEST = "_digest"
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 30, 4
 
 
@@ -31,12 +32,26 @@ class TrainingRows:
         return set(self.protocols.values()) == {"camera"}
 
     @property
+    def unlabelled_share(self) -> float:
+        return float(self.train["identity"].isna().mean())
+
+    def labelled(self) -> "TrainingRows":
+        named = self.train["identity"].notna()
+        if not named.all():
+            say(f"{(~named).sum():,} rows have no identity and are left out; --recipe label-free uses them.")
+        return replace(self, train=self.train[named].reset_index(drop=True))
+
+    def without_identities(self) -> "TrainingRows":
+        """Not even the order of the rows gives them away."""
+        return replace(self, train=_in_fixed_order(self.train.assign(identity=None)), names=())
+
+    @property
     def digests(self) -> set[str]:
-        return set(self.train[_DIGEST].dropna())
+        return set(self.train[DIGEST].dropna())
 
     def fingerprint(self) -> str:
         """Changes with anything that would change the run, but not with where the photos lie."""
-        columns = [_DIGEST, "identity", "camera", "side", "encounter"]
+        columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality"]
         return _hash(self.train, columns) + _hash(self.val, columns)
 
     def holding_out(self, share: float, seed: int, seen: Collection[str] = ()) -> "TrainingRows":
@@ -48,8 +63,8 @@ class TrainingRows:
         if len(self.val):
             return self
         identities = self.train["identity"]
-        fresh = ~identities.isin(identities[self.train[_DIGEST].isin(seen)]).to_numpy()
-        share = max(share, min(_FEWEST_HELD_OUT / identities.nunique(), 0.25))
+        fresh = (identities.notna() & ~identities.isin(identities[self.train[DIGEST].isin(seen)])).to_numpy()
+        share = max(share, min(_FEWEST_HELD_OUT / max(identities.nunique(), 1), 0.25))
         held = fresh.copy()
         held[fresh] = hold_out_identities(identities.to_numpy(object)[fresh], share, _MOST_HELD_OUT, seed)
         return replace(self, train=self.train[~held], val=self.train[held])
@@ -74,64 +89,80 @@ def select_rows(
     trains, vals, protocols, tested = [], [], {}, set()
     for dataset in datasets:
         table, split = dataset.table, plan(dataset, protocol, seed)
-        if train_on:
-            say(f"{dataset.name}: training on {train_on} rows, as asked.")
-            rows = _rows_of_splits(dataset, train_on)
-        else:
-            say(f"{dataset.name}, protocol {split.protocol}: {split.description}")
-            rows = split.train
-        if unlabelled := int(table["identity"].isna().sum()):
-            say(f"{dataset.name}: {unlabelled:,} rows have no identity and are left out.")
+        table = table.assign(**{DIGEST: photo_digests(table)})
+        copies = copy_groups(table)
+        for line in describe_copies(table, copies):
+            say(f"{dataset.name}: {line}")
+        rows = (
+            _rows_of_splits(dataset, train_on)
+            if train_on
+            else _rows_of_plan(dataset.name, table, split, copies)
+        )
         if not len(rows):
             raise InputError(why_nothing_trains(dataset))
-        table = table.assign(**{_DIGEST: photo_digests(table)})
-        _check_test_rows(dataset.name, table, None if train_on else split)
         if not split.published:
-            tested |= set(table[_DIGEST].iloc[np.setdiff1d(split.query, rows)].dropna())
+            tested |= set(table[DIGEST].iloc[np.setdiff1d(split.query, rows)].dropna())
         trains.append(table.iloc[rows])
         vals.append(table.iloc[np.setdiff1d(split.val, rows)])
         protocols[fingerprint(table)] = split.protocol
-    names = tuple(sorted({name for table in trains for name in table["identity"]}))
+    names = tuple(sorted({name for table in trains for name in table["identity"].dropna()}))
     train, val = (_without_copies(_joined(tables), tested) for tables in (trains, vals))
     return TrainingRows(train, val, names, protocols)
 
 
-def _check_test_rows(name: str, table: pd.DataFrame, split: Plan | None) -> None:
-    """Report copies, and refuse now a test set that could not be scored afterwards."""
-    copies = copy_groups(table)
-    for line in describe_copies(table, copies):
-        say(f"{name}: {line}")
-    absent = table[_DIGEST].isna()
-    if split is not None and len(split.query) and not absent.all():  # decoding explains that one better
-        split.without(np.flatnonzero(absent)).require_matches(table, copies)
+def _rows_of_plan(name: str, table: pd.DataFrame, split: Plan, copies: np.ndarray) -> np.ndarray:
+    """The protocol's training rows and the unlabelled ones beside them. A useless test set is refused now."""
+    cells = table.reindex(columns=["identity", "split", "date", "encounter", "track"])
+    spare, absent = cells["identity"].isna(), table[DIGEST].isna()
+    readable = split.without(np.flatnonzero(absent))
+    if cells["split"].notna().any():
+        spare &= cells["split"].isin(["train"])
+    elif spare.mean() > 0.5 and readable.why_no_match(table, copies):
+        say(f"{name}: all {len(table):,} rows train, since there are no named individuals to test on.")
+        return np.arange(len(table))
+    say(f"{name}, protocol {split.protocol}: {split.description}")
+    if len(split.query) and not absent.all():  # decoding explains that one better
+        readable.require_matches(table, copies)
+    tested = cells.iloc[split.query]
+    if split.protocol == "date":
+        spare &= cells["date"] < tested["date"].min()
+    for column in ("encounter", "track"):  # these would show a test individual
+        spare &= ~cells[column].isin(tested[column].dropna())
+    return np.union1d(split.train, np.flatnonzero(spare))
 
 
 def _without_copies(table: pd.DataFrame, tested: set[str]) -> pd.DataFrame:
-    leaked = table[_DIGEST].isin(tested)
+    leaked = table[DIGEST].isin(tested)
     if leaked.any():
         say(f"{leaked.sum():,} copies of test photos are left out, such as {table['path'][leaked].iloc[0]}.")
-    # Rows in a fixed order make the run the same however the table is sorted.
-    return table[~leaked].sort_values(["identity", "path"], kind="stable", ignore_index=True)
+    return _in_fixed_order(table[~leaked])
+
+
+def _in_fixed_order(table: pd.DataFrame) -> pd.DataFrame:
+    """So that a run is the same however the table is sorted, and whatever unlabelled files are called."""
+    keys = table[["identity"]].assign(name=table["path"].where(table["identity"].notna(), table[DIGEST]))
+    return table.loc[keys.sort_values(["identity", "name"], kind="stable").index].reset_index(drop=True)
 
 
 def _rows_of_splits(dataset: Dataset, train_on: str) -> np.ndarray:
     table = dataset.table
-    labelled = table["identity"].notna()
+    say(f"{dataset.name}: training on {train_on} rows, as asked.")
     if train_on == "all":
-        return np.flatnonzero(labelled)
+        return np.arange(len(table))
     present = sorted(table["split"].dropna().unique()) if "split" in table else []
     wanted = train_on.split(",")
     if not set(wanted) <= set(present):
         raise InputError(f"--train-on {train_on}: {dataset.name} allows {', '.join([*present, 'all'])}.")
-    return np.flatnonzero(labelled & table["split"].isin(wanted))
+    return np.flatnonzero(table["split"].isin(wanted))
 
 
 def why_nothing_trains(dataset: Dataset) -> str:
     identities = dataset.table["identity"].nunique()
-    if identities < 3:
+    if identities < 3 and "split" not in dataset.table:
         return (
             f"{dataset.name} has {identities} named individuals, too few to train and test on. "
-            "Give a subfolder per individual, or a table with an identity column."
+            "Give a subfolder per individual or a table with an identity column, or add --folders none "
+            "to learn without names."
         )
     return (
         f"{dataset.name} has no train rows. Split it by identity with --protocol animal, "
@@ -146,10 +177,11 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
             table.assign(
                 **{
                     c: f"{number}/" + table[c].astype("string")
-                    for c in ("identity", "encounter")
+                    for c in ("identity", "encounter", "track")
                     if c in table
                 }
             )
             for number, table in enumerate(tables)
         ]
-    return pd.concat(tables, ignore_index=True)
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(modality=modalities(table)) if "modality" in table else table

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 
@@ -12,7 +13,7 @@ from resight.training.photos import Photos, sample_rows
 from resight.training.recipe import Recipe
 from resight.training.run_folder import RunFolder
 from resight.training.validation import Validation
-from resight.training.whitening import fit_whitening
+from resight.training.whitening import SHRINKAGE, SHRINKAGE_WITHOUT_LABELS, fit_whitening
 
 _CHECKS = (0.4, 0.7)
 # Validation sets are small. Within this many points of mAP, the later or whitened model is the better bet.
@@ -50,11 +51,14 @@ class Selection:
         )
         return _SAVING_SECONDS + pictures * self.views * step_seconds / self.batch / 2.5
 
-    def finish(self, step: int, start_mAP: float) -> float | None:
-        """Leave the chosen weights in the network, and return their validation mAP."""
+    def finish(self, step: int, labels: np.ndarray, start_mAP: float) -> float | None:
+        """Leave the chosen weights in the network, and return their validation mAP.
+
+        `labels` are the last epoch's.
+        """
         network, validation = self.network, self.validation
         if validation is None:
-            network.set_whitening(self._fit_whitening(step))
+            network.set_whitening(self._fit_whitening(step, labels))
             return None
         vectors = validation.embed(network)
         score = self._record(step, validation.mAP(vectors))
@@ -62,7 +66,7 @@ class Selection:
             say(f"Keeping the weights of step {self.state['step']}, which validated better.")
             network.load_state_dict(self.state["weights"])
             score, vectors = self.state["mAP"], validation.embed(network)
-        if (whitening := self._fit_whitening(step)) is not None:
+        if (whitening := self._fit_whitening(step, labels)) is not None:
             whitened = validation.mAP(F.normalize(whitening(torch.from_numpy(vectors))).numpy())
             kept = whitened >= max(score - _NOISE / 2, min(score, start_mAP))
             say(f"With whitening {whitened:.1f}: {'kept' if kept else 'left out'}.")
@@ -80,10 +84,12 @@ class Selection:
         affordable = step * self.batch // (_TRAINED_PER_EMBEDDED // 2 * self.views)
         return min(max(affordable, 100), 2000, len(self.photos.labels)) if self.recipe.whiten else 0
 
-    def _fit_whitening(self, step: int) -> torch.nn.Linear | None:
+    def _fit_whitening(self, step: int, labels: np.ndarray) -> torch.nn.Linear | None:
         photos, network = self.photos, self.network
-        rows = sample_rows(photos.labels, self._whitening_photos(step), 4, self.recipe.seed)
+        rows = np.flatnonzero(labels >= 0)
+        rows = rows[sample_rows(labels[rows], self._whitening_photos(step), 4, self.recipe.seed)]
         if len(rows) < 16:
             return None
         vectors = embed_pixels(network, photos.pixels[rows], network.side_indices(photos.table.iloc[rows]))
-        return fit_whitening(vectors, photos.labels[rows])
+        shrinkage = SHRINKAGE if (photos.labels >= 0).all() else SHRINKAGE_WITHOUT_LABELS
+        return fit_whitening(vectors, labels[rows], shrinkage)

@@ -16,6 +16,7 @@ from resight.training.photos import sample_rows
 
 _CELLS = 6
 _PHOTOS, _FEWEST_PHOTOS = 120, 20
+_NEAREST_ONE_IN = 30
 
 
 @dataclass(frozen=True)
@@ -38,21 +39,33 @@ class Symmetry:
 def measure_symmetry(start: Network, table: pd.DataFrame) -> Symmetry | None:
     """None where too few identities have several readable photos."""
     network = _probe(start)
-    sample = table.iloc[sample_rows(table["identity"].to_numpy(object), _PHOTOS, 4, seed=0)]
+    named = table["identity"].notna().all()
+    if named:
+        sample = table.iloc[sample_rows(table["identity"].to_numpy(object), _PHOTOS, 4, seed=0)]
+    else:
+        sample = table.sample(min(len(table), _PHOTOS), random_state=0)
     decoded = list(decode_all(pictures_of(sample), network.architecture.size))
     readable = [row for row, pixels in enumerate(decoded) if isinstance(pixels, np.ndarray)]
     labels = torch.from_numpy(pd.factorize(sample["identity"].iloc[readable])[0])
-    if len(readable) < _FEWEST_PHOTOS or labels.max() < 2:
+    if len(readable) < _FEWEST_PHOTOS or (named and labels.max() < 2):
         return None
     images = network.normalise(network.scale(np.array([decoded[row] for row in readable])))
     plain, turned, mirrored = (_layout(network, view) for view in (images, images.flip(2, 3), images.flip(3)))
-    others = labels[:, None] != labels
+    others = labels[:, None] != labels if named else _unlike(plain)
     way_up = plain - turned
     told = ((way_up @ way_up.T * others).sum(dim=1) > 0).float().mean()
     centre = plain.mean(dim=0)
     plain, mirrored = F.normalize(plain - centre), F.normalize(mirrored - centre)
     nearest = (plain @ plain.T).fill_diagonal_(-1).masked_fill(others, -1).amax(dim=1)
     return Symmetry(float(told), float((plain * mirrored).sum(dim=1).median()), float(nearest.median()))
+
+
+def _unlike(layouts: Tensor) -> Tensor:
+    """Without identities: the pairs that are not among a picture's nearest, which may be its own burst."""
+    vectors = F.normalize(layouts - layouts.mean(dim=0))
+    return (vectors @ vectors.T).argsort(dim=1, descending=True).argsort(dim=1) > len(
+        vectors
+    ) // _NEAREST_ONE_IN
 
 
 def _probe(start: Network) -> Network:

@@ -42,7 +42,8 @@ def prepare_validation(
     photos = decode_photos(table, size, scratch)
     copies = copy_groups(photos.table)
     everything = plan(Dataset("validation", photos.table), "all")
-    for candidate in [replace(everything, protocol="camera")] * by_camera + [everything]:
+    across = ["cross-modal"] * (len(photos.modality_names) > 1) + ["camera"] * by_camera
+    for candidate in [replace(everything, protocol=protocol) for protocol in [*across, "all"]]:
         if not candidate.why_no_match(photos.table, copies):
             return Validation(photos, candidate, copies)
     return None

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from resight.data.reading import ReadOptions, read_dataset
+from resight.errors import InputError
 from resight.messages import say
 from resight.models.card import ModelCard, Training
 from resight.models.folder import read_card, save_folder
@@ -26,6 +27,8 @@ from resight.training.selection import Selection
 from resight.workflows.claims import claimed
 
 Data: TypeAlias = str | Path | pd.DataFrame
+
+_UNLABELLED_WORTH_USING = 0.25  # of the training rows; fewer do not repay the time that grouping takes
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ def train(
     seed: int | None = None,
     protocol: str | None = None,
     train_on: str | None = None,
+    ignore_labels: bool = False,
     settings: Mapping[str, Any] | None = None,
     objective: type[Objective] | None = None,
     options: ReadOptions | None = None,
@@ -61,11 +65,15 @@ def train(
     given = {"model": model and str(model), "minutes": minutes, "steps": steps, "seed": seed}
     if objective is not None:
         given["objective"] = f"{objective.__module__}:{objective.__qualname__}"
-    asked = load_recipe(recipe, {**(settings or {}), **{k: v for k, v in given.items() if v is not None}})
-    objective = objective or find_objective(asked.objective)
+    changes = {**(settings or {}), **{key: value for key, value in given.items() if value is not None}}
+    asked = load_recipe(recipe, changes)
     sources = [data] if isinstance(data, str | Path | pd.DataFrame) else data
     datasets = [read_dataset(source, options or ReadOptions()) for source in sources]
     rows = select_rows(datasets, protocol, train_on, asked.seed)
+    if recipe == "default" and (ignore_labels or rows.unlabelled_share >= _UNLABELLED_WORTH_USING):
+        asked = load_recipe("label-free", changes)
+    asked, rows = _settle_identities(asked, rows, ignore_labels)
+    objective = objective or find_objective(asked.objective)
     run = RunFolder(Path(out))
     with claimed(run.path, {"data": rows.fingerprint(), **asked.model_dump()}) as mark:
         if run.is_finished:
@@ -78,6 +86,20 @@ def train(
     return TrainingResult(
         run.path, record.steps, record.minutes, record.validation_mAP, record.start_validation_mAP
     )
+
+
+def _settle_identities(asked: Recipe, rows: TrainingRows, ignore_labels: bool) -> tuple[Recipe, TrainingRows]:
+    if asked.identities == "required":
+        if ignore_labels or rows.unlabelled_share == 1:
+            lack = "they are ignored" if ignore_labels else "no training row has one"
+            raise InputError(
+                f"The recipe {asked.name} needs identities, and {lack}. "
+                "Leave out --recipe, or use cluster-contrast or untransreid."
+            )
+        return asked, rows.labelled()
+    if ignore_labels or asked.identities == "ignored":
+        return asked.changed({"identities": "ignored"}), rows.without_identities()
+    return asked, rows
 
 
 def _train(
@@ -94,14 +116,14 @@ def _train(
     say(f"Recipe {asked.name}, from {asked.model}:")
     ready = prepare(rows, asked, source, run.path)
     recipe, photos = ready.recipe, ready.photos
-    network = build_network(source, recipe, photos.table)
+    network = build_network(source, recipe, photos)
     selection = Selection(network, recipe, photos, ready.validation, run)
     method = objective(network, (int(photos.labels.max()) + 1) * (2 if recipe.mirror_twins else 1), recipe)
     trainer = Trainer(network, method, recipe, photos, selection, run, started)
     mark()
     run.write_recipe(recipe)
     trainer.train()
-    score = selection.finish(trainer.step, ready.start_mAP or 0)
+    score = selection.finish(trainer.step, trainer.labels, ready.start_mAP or 0)
     if score is not None and ready.start_mAP is not None and score < ready.start_mAP:
         say(
             f"Training did not help: the starting model validates better ({ready.start_mAP:.1f}), so that is "
@@ -114,7 +136,9 @@ def _train(
             f"The run took {minutes:.1f} minutes, not {recipe.minutes:g}: reading the photos and validating "
             f"left time for only {trainer.step} steps. Give it more minutes."
         )
-    replay = recipe.changed({"steps": trainer.step, "pace": trainer.pace.marks})
+    replay = recipe.changed(
+        {"steps": trainer.step, "pace": trainer.pace.marks, "rounds": trainer.rounds or None}
+    )
     earlier = source.card.training.identities if source.card.training else ()
     record = Training(
         recipe=replay.model_dump(),

@@ -15,6 +15,7 @@ class Batch:
     images: Tensor  # [B, 3, H, W], augmented and normalised
     labels: Tensor  # [B], as `before_epoch` gave them
     sides: Tensor  # [B], for `network(images, sides)`
+    rows: Tensor  # [B], positions in the photos that `before_epoch` was given
 
 
 class Objective(nn.Module):
@@ -27,6 +28,8 @@ class Objective(nn.Module):
     def __init__(self, network: Network, identities: int, recipe: Recipe) -> None:
         super().__init__()
         self.recipe = recipe
+        self.progress = 0.0  # how much of the run is done, kept up to date by the loop
+        self.register_load_state_dict_pre_hook(_take_buffer_shapes)
 
     def before_epoch(self, network: Network, photos: Photos) -> np.ndarray:
         """Return a label for each photo, by which this epoch's batches are drawn; -1 leaves a photo out."""
@@ -34,3 +37,9 @@ class Objective(nn.Module):
 
     def forward(self, network: Network, batch: Batch) -> Tensor:
         raise NotImplementedError
+
+
+def _take_buffer_shapes(objective: nn.Module, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """A buffer such as a memory of clusters changes its size from epoch to epoch."""
+    for name, buffer in objective.named_buffers(recurse=False):
+        buffer.resize_(state.get(prefix + name, buffer).shape)

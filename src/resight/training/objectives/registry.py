@@ -4,14 +4,20 @@ from pkgutil import resolve_name
 
 from resight.errors import InputError
 from resight.training.objectives.base import Objective
+from resight.training.objectives.cluster_contrast import ClusterContrast
 from resight.training.objectives.cosine_contrast import CosineContrast
+from resight.training.objectives.cross_modal import CrossModalContrast
 from resight.training.objectives.identity_triplet import IdentityTriplet
 from resight.training.objectives.rotation import Rotation
+from resight.training.objectives.self_labelling import SelfLabelling
 
 _BUILT_IN: dict[str, type[Objective]] = {
     "cosine-contrast": CosineContrast,
     "identity-triplet": IdentityTriplet,
     "rotation": Rotation,
+    "cluster-contrast": ClusterContrast,
+    "cross-modal-contrast": CrossModalContrast,
+    "self-labelling": SelfLabelling,
 }
 
 

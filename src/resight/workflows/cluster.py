@@ -1,0 +1,104 @@
+"""`resight cluster`: how many individuals are here, and which photos belong together."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from resight.data.copies import copy_groups
+from resight.data.keys import codes
+from resight.data.reading import ReadOptions, read_dataset
+from resight.data.table import FILE
+from resight.data.writing import write_table
+from resight.errors import InputError
+from resight.evaluation.agreement import Agreement, agreement
+from resight.inference.model import Model, load_model
+from resight.matching.grouping import find_groups
+from resight.matching.known import Known
+from resight.matching.nuisance import refined
+from resight.matching.vectors import sums_by
+from resight.messages import say
+from resight.reports.groups import write_sheet
+from resight.reports.pages import require_page_name
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+
+
+@dataclass(frozen=True)
+class Clustering:
+    table: pd.DataFrame  # the input rows plus `group`: from 1, largest first, and missing for no group
+    agreement: Agreement | None  # with the identities, where there are any
+
+    def text(self) -> str:
+        groups = self.table["group"]
+        lines = [f"{groups.nunique():,} groups hold {groups.notna().sum():,} of {len(groups):,} photos."]
+        if agreed := self.agreement:
+            lines += [
+                f"Against the {agreed.identities:,} identities of {agreed.pictures:,} named photos:",
+                f"  adjusted Rand index {agreed.adjusted_rand_index:6.3f}",
+                f"  pairwise precision  {agreed.precision:6.3f}",
+                f"  pairwise recall     {agreed.recall:6.3f}",
+            ]
+        return "\n".join(lines)
+
+
+def cluster(
+    data: str | Path | pd.DataFrame,
+    out: str | Path | None = None,
+    *,
+    model: str | Path | Model = "default",
+    report: str | Path | None = None,
+    options: ReadOptions | None = None,
+) -> Clustering:
+    """Group photos by individual. Identities only score the result.
+
+    The sheet goes to `report`, or else beside `out`.
+    """
+    report = _checked_outputs(data, out, report)
+    dataset = read_dataset(data, options or ReadOptions())
+    model = model if isinstance(model, Model) else load_model(model)
+    table = dataset.table
+    if "group" in table:
+        say("The column `group` is kept as `group_before`.")
+        table = table.drop(columns="group_before", errors="ignore").rename(columns={"group": "group_before"})
+    vectors, readable = model.embed_readable(table)
+    known = Known.from_table(table[readable].assign(identity=None), copy_groups(table[readable]))
+    vectors = refined(vectors[readable], known)
+    found = find_groups(vectors, known)
+    say(f"The data chose k1 {found.k1} and eps {found.eps:g}.")
+    numbers = np.full(len(table), -1)
+    numbers[readable] = _by_size(found.labels)
+    table = table.assign(group=pd.Series(numbers + 1, dtype="Int64").where(numbers >= 0))
+    agreed = agreement(numbers[readable], codes(table[readable], "identity"))
+    if out is not None:
+        write_table(table, out)
+    if report is not None:
+        typicality = np.einsum("ij,ij->i", vectors, sums_by(found.labels, vectors)[found.labels])
+        write_sheet(report, table[readable], typicality, dataset.name, model.name, agreed)
+        say(f"Sheet: {report}")
+    return Clustering(table.drop(columns=FILE), agreed)
+
+
+def _by_size(labels: np.ndarray) -> np.ndarray:
+    """Numbers from 0, largest group first; -1 for a group of one."""
+    sizes = np.bincount(labels)
+    return np.where(sizes > 1, np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels]
+
+
+def _checked_outputs(data: object, out: str | Path | None, report: str | Path | None) -> Path | None:
+    """Refuse bad names before the slow part, and return where the sheet goes."""
+    if out is not None:
+        out = Path(out)
+        if out.suffix.lower() not in _TABLES:
+            raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
+        if isinstance(data, str | Path) and out.resolve() == Path(data).resolve():
+            raise InputError(f"--out would overwrite the input, {out}.")
+        if report is None:
+            report = out.with_suffix(".html")
+            if report.is_file() and b'content="Resight"' not in report.read_bytes()[:1000]:
+                raise InputError(f"The sheet would overwrite {report}. Give it another name with --report.")
+    if report is None:
+        return None
+    require_page_name(report)
+    return Path(report)

@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matching import plain_matching as plain
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+from sklearn.metrics import adjusted_rand_score
+
+from resight.evaluation.agreement import agreement
+from resight.matching.grouping import find_groups
+from resight.matching.known import Known
+from resight.matching.linkage import average_linkage
+from resight.matching.nuisance import refined
+
+
+def grouped(vectors, **columns):
+    table = pd.DataFrame({"_file": [f"{row}.jpg" for row in range(len(vectors))], **columns})
+    known = Known.from_table(table, np.arange(len(table)))
+    return find_groups(refined(vectors, known), known).labels
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_linkage_equals_the_dense_algorithm(seed):
+    random = np.random.default_rng(seed)
+    similarities = squareform(random.random(80 * 79 // 2) * (random.random(80 * 79 // 2) < 0.15))
+    tree, cuts = linkage(squareform(1 - similarities, checks=False), "average"), [0.6, 0.3, 0.12]
+    found = average_linkage(sparse.csr_array(similarities), np.arange(80), np.full(80, -1), cuts)
+    for cut, labels in zip(cuts, found, strict=True):
+        assert adjusted_rand_score(labels, fcluster(tree, 1 - cut, "distance")) == 1
+
+
+@pytest.mark.parametrize("identities", [4, 25, 120])
+def test_the_scale_follows_the_data(identities):
+    vectors, ids = plain.clustered(500, identities, 0.5, 0, width=64)
+    assert adjusted_rand_score(grouped(vectors), ids) > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 300])
+def test_a_few_rows_or_equal_ones_are_no_trouble(count):
+    assert len(grouped(plain.clustered(count, 2, 0.5, 0)[0])) == count
+    assert len(grouped(np.full((count, 4), 0.5, np.float32))) == count
+
+
+def test_centring_joins_an_individual_across_cameras():
+    vectors, ids = plain.clustered(900, 30, 0.4, 0, width=64)
+    cameras = np.arange(900) % 3
+    vectors = vectors + np.eye(3, 64, dtype=np.float32)[cameras]
+    assert adjusted_rand_score(grouped(vectors, camera=cameras), ids) > 0.95
+    assert adjusted_rand_score(grouped(vectors), ids) < 0.7
+
+
+def test_an_encounter_or_a_track_is_one_individual():
+    vectors, ids = plain.clustered(200, 10, 0.3, 0)
+    linked = [ids.tolist().index(0), ids.tolist().index(1)]
+    run = pd.Series("a", linked).reindex(range(200))
+    for column in ("encounter", "track"):
+        assert len(set(grouped(vectors, **{column: run})[linked])) == 1
+    # Track numbers begin again in each camera.
+    assert len(set(grouped(vectors, track=run, camera=ids == 0)[linked])) == 2
+
+
+def test_two_boxes_of_one_photo_are_two_animals_even_in_one_encounter():
+    vectors, ids = plain.clustered(200, 10, 0.3, 0)
+    pair = np.flatnonzero(ids == 0)[:2]
+    files = [f"{pair[0] if row in pair else row}.jpg" for row in range(200)]
+    labels = grouped(vectors, _file=files, bbox=[(row, 0, 5, 5) for row in range(200)], encounter=files)
+    assert labels[pair[0]] != labels[pair[1]]
+
+
+def test_names_species_and_flanks_are_respected():
+    vectors, ids = plain.clustered(300, 10, 0.3, 0)
+    twins, halves = np.flatnonzero(ids == 0), np.arange(300) % 2
+    other = ids.tolist().index(1)
+    names = pd.Series({twins[0]: "a", twins[1]: "b", other: "a"}).reindex(range(300))
+    labels = grouped(vectors, identity=names)
+    assert labels[twins[0]] == labels[other] != labels[twins[1]]
+    for columns in ({"species": halves}, {"side": np.array(["left", "right"])[halves]}):
+        labels = grouped(vectors, **columns)
+        assert not set(labels[halves == 0]) & set(labels[halves == 1])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_agreement_counts_pairs(seed):
+    groups, ids = np.random.default_rng(seed).integers(-1, 4, (2, 40))
+    found, named = agreement(groups, ids), ids >= 0
+    alone = np.where(groups < 0, 100 + np.arange(40), groups)[named]
+    together, same = (np.triu(keys[:, None] == keys, 1) for keys in (alone, ids[named]))
+    assert found.adjusted_rand_index == pytest.approx(adjusted_rand_score(alone, ids[named]))
+    assert found.precision == (together & same).sum() / together.sum()
+    assert found.recall == (together & same).sum() / same.sum()
+    assert agreement(groups, np.full(40, -1)) is None
