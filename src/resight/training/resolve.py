@@ -21,6 +21,7 @@ from resight.training.symmetry import Symmetry
 _PASSES_WANTED = 14  # over the photos; a larger input that allows fewer learns less
 _MOST_ENLARGEMENT = 1.75
 _FEWEST_TOKENS, _MOST_TOKENS = 36, 400
+_FEWEST_TOKENS_TO_DROP = 64
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
 _GROUPING_SHARE = 0.3  # of the time
 _EMBEDDED_PER_TRAINED = 3  # pictures, in equal time
@@ -47,6 +48,10 @@ def resolve(
     kept = start.architecture if trained and unlabelled else None
     height, width = _settle_input(choices, table, tokens, patch, kept)
     pictures = tokens * patch**2 / (height * width)
+    if unlabelled and height * width < _FEWEST_TOKENS_TO_DROP * patch**2 and choices["keep_patches"] < 1:
+        pictures *= choices["keep_patches"] / choices.settle(
+            "keep_patches", (1, "so few leave none to spare")
+        )
     _settle_schedule(choices, pictures, blocks, unlabelled)
     if recipe.rounds:
         _settle_rounds(choices, pictures, len(table))
