@@ -4,7 +4,10 @@ from pathlib import Path
 import resight
 from resight.training.recipe import Recipe
 
-TRAINING = (Path(__file__).parents[1] / "docs" / "training.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[1] / "docs"
+TRAINING, LABEL_FREE = (
+    (DOCS / name).read_text(encoding="utf-8") for name in ("training.md", "label-free.md")
+)
 
 
 def test_the_example_objective_learns(tagged, tiny_vit, tmp_path):
@@ -25,4 +28,4 @@ def test_the_example_objective_learns(tagged, tiny_vit, tmp_path):
 
 
 def test_every_setting_is_documented():
-    assert [key for key in Recipe.model_fields if f"`{key}`" not in TRAINING] == ["name"]
+    assert [key for key in Recipe.model_fields if f"`{key}`" not in TRAINING + LABEL_FREE] == ["name"]
