@@ -12,7 +12,9 @@ from resight.matching.evidence import USUAL_WEIGHTS
 from resight.matching.trials import STRANGER, Trials, is_enough
 
 _NO_CANDIDATE = -1e4
-_CAUTION = 1.28  # standard errors: the trials must show the error rate with 90% confidence
+# In standard errors. Less for `new`, because a trial already lacks an encounter that a real query can match.
+_KNOWN_CAUTION, _NEW_CAUTION = 1.28, 0.5
+_FAINTEST = 0.04  # the share of strangers that match everything so weakly that the photo itself is suspect
 _HOPELESS = 0.05  # how well "no match" explains a catalogued animal, which may show its other flank
 
 
@@ -44,6 +46,7 @@ class Calibration:
     stranger: np.ndarray | None = None  # logistic: if it is not, the animal is new
     known_bar: float = np.inf
     new_bar: float = np.inf
+    faint_bar: float = -np.inf  # a photo that scores less is blank, blurred or of something else
     link_bar: float = np.inf  # a trusted score that hardly any stranger reaches
 
     @classmethod
@@ -64,14 +67,16 @@ class Calibration:
         right = _logistic(standing, is_right, counts)
         stranger = _logistic(standing[~is_right], strangers[~is_right], counts[~is_right])
         known = expit(standing @ right)
-        new = (1 - known) * expit(standing @ stranger)
+        faint_bar = float(np.quantile(standing[strangers, 1], _FAINTEST))
+        new = _new(standing, known, stranger, faint_bar)
         return cls(
             np.where(tested, trusted, USUAL_WEIGHTS),
             trusted,
             right,
             stranger,
-            _bar(known, ~is_right, counts, tolerance.error),
-            _bar(new, ~strangers, counts, 2 * tolerance.error),
+            _bar(known, ~is_right, counts, tolerance.error, _KNOWN_CAUTION),
+            _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_CAUTION),
+            faint_bar,
             float(np.quantile(standing[strangers, 1], 0.98)),
         )
 
@@ -85,19 +90,26 @@ class Calibration:
         scores = clues[order] @ self.trusted
         standing = _standing(np.array([[scores[0], *-np.sort(-scores[1:])]]))[0]
         first = expit(standing @ self.right)
-        new = (1 - first) * expit(standing @ self.stranger)
+        new = _new(standing, first, self.stranger, self.faint_bar)
         # The others share what is left with the individuals that did not make the list.
         others = (1 - first - new) * softmax([*scores[1:], scores.min()])[:-1]
         return Odds(order, np.minimum.accumulate([first, *others]), float(new))
 
 
+def _new(standing: np.ndarray, right: np.ndarray, stranger: np.ndarray, faint_bar: float) -> np.ndarray:
+    return np.minimum(
+        (1 - right) * expit(standing @ stranger), np.where(standing[..., 1] < faint_bar, 0.5, 1)
+    )
+
+
 def _standing(scores: np.ndarray) -> np.ndarray:
-    """For rows of scores, best first: 1, the best, the second, and the level of the next few."""
+    """For rows of scores, best first: 1, the best, its lead, and the level of the next few."""
     scores = np.pad(scores[:, :6], ((0, 0), (0, max(0, 6 - scores.shape[1]))), constant_values=_NO_CANDIDATE)
     real = scores > _NO_CANDIDATE
     # Where a filter leaves few candidates, the last stands in for the rest. That errs toward review.
     scores = np.where(real, scores, np.where(real, scores, np.inf).min(axis=1, keepdims=True))
-    return np.column_stack([np.ones(len(scores)), scores[:, 0], scores[:, 1], scores[:, 2:].mean(axis=1)])
+    lead = np.log((scores[:, 0] - scores[:, 1]).clip(0) + 0.5)
+    return np.column_stack([np.ones(len(scores)), scores[:, 0], lead, scores[:, 2:].mean(axis=1)])
 
 
 def _fusion(clues: np.ndarray, truths: np.ndarray) -> np.ndarray:
@@ -118,7 +130,8 @@ def _fusion(clues: np.ndarray, truths: np.ndarray) -> np.ndarray:
         return -np.log(explained).sum() + away @ away / 4, slope + away / 2
 
     start = np.append(USUAL_WEIGHTS, np.median(np.nanmax(clues @ USUAL_WEIGHTS, axis=1)))
-    bounds = [(0, None)] * len(USUAL_WEIGHTS) + [(None, None)]
+    # The vector always counts a little, to order the candidates that no mark speaks for.
+    bounds = [(0.01, None), *[(0, None)] * (len(USUAL_WEIGHTS) - 1), (None, None)]
     return minimize(loss, start, jac=True, bounds=bounds).x[:-1]
 
 
@@ -137,17 +150,24 @@ def _logistic(features: np.ndarray, outcomes: np.ndarray, counts: np.ndarray) ->
     return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _bar(probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float) -> float:
-    """The lowest probability from which the trials' answers keep the error rate, by Wilson's bound.
+def _bar(
+    probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float, caution: float
+) -> float:
+    """The lowest probability from which answers keep the error rate, both as counted and as predicted.
 
-    Sure answers do not pay for doubtful ones: none may be wrong more than four times as often, nor 1 in 4.
+    The count is taken at Wilson's upper bound. Sure answers do not pay for very doubtful ones.
     """
     order = np.argsort(-probabilities, kind="stable")
-    answers, errors = counts[order].cumsum(), (counts * wrong)[order].cumsum()
-    spread = _CAUTION * np.sqrt(errors * (1 - errors / answers).clip(0) + _CAUTION**2 / 4)
-    upper = (errors + _CAUTION**2 / 2 + spread) / (answers + _CAUTION**2)
+    # No mistake may count as more than the one observation that it is.
+    counts = counts[order] / (counts[wrong].max() if wrong.any() else 1)
+    probabilities, answers, errors = probabilities[order], counts.cumsum(), (counts * wrong[order]).cumsum()
+    spread = caution * np.sqrt(errors * (1 - errors / answers).clip(0) + caution**2 / 4)
+    counted = (errors + caution**2 / 2 + spread) / (answers + caution**2)
+    predicted = (counts * (1 - probabilities)).cumsum() / answers
     floor = max(1 - 4 * error, 0.75)
-    kept = np.flatnonzero((upper <= error) & (probabilities[order] >= floor))
+    # A short clean run is luck. And the prediction gets some room, since Platt's targets make it modest.
+    holds = (counted <= error) & (answers >= 1.5 / error) & (predicted <= 1.5 * error)
+    kept = np.flatnonzero(holds & (probabilities >= floor))
     if not len(kept):
         return np.inf
-    return floor if kept[-1] + 1 == (probabilities >= floor).sum() else float(probabilities[order][kept[-1]])
+    return floor if kept[-1] + 1 == (probabilities >= floor).sum() else float(probabilities[kept[-1]])

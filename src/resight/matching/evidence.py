@@ -9,12 +9,11 @@ import numpy as np
 from resight.matching.markings.index import MarkIndex
 from resight.matching.markings.outlines import unit
 from resight.matching.markings.record import KINDS, Markings
-from resight.matching.markings.scoring import Matches, checked_matches, rivals_among
+from resight.matching.markings.scoring import CHANCE_TOTAL, Matches, checked_matches, rivals_among
 
 CLUES = ("vector", *KINDS)
 USUAL_WEIGHTS = np.array([2.0, 1.0, 1.0, 1.0])  # of the clues, until a catalogue shows its own
 CANDIDATES_PER_CLUE = 12
-_CHANCE_TOTAL = 100  # about what the best of many strangers reaches, so weaker totals count for little
 
 
 class Query(NamedTuple):
@@ -38,7 +37,7 @@ def vector_clue(cosines: np.ndarray) -> np.ndarray:
 
 
 def marking_clues(totals: np.ndarray) -> np.ndarray:
-    return np.log1p(totals / _CHANCE_TOTAL)
+    return np.log1p(totals / CHANCE_TOTAL)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,11 @@ from resight.evaluation.intervals import intervals
 from resight.evaluation.metrics import Scores
 from resight.evaluation.plans import Plan
 from resight.evaluation.protocols import plan, score_plan
+from resight.evaluation.similarities import score_similarities
 from resight.inference.model import Model, load_model
 from resight.messages import say
 from resight.training.rows import fingerprint
+from resight.workflows.identification.described import Described
 
 _TITLES = {"mAP": "mAP", "rank1": "rank-1", "rank5": "rank-5", "mINP": "mINP"}
 
@@ -50,16 +52,20 @@ def evaluate(
     protocol: str | None = None,
     seed: int | None = None,
     rerank: bool = False,
+    local: bool = False,
     report: str | Path | None = None,
     baseline: Scores | None = None,
     options: ReadOptions | None = None,
 ) -> Evaluation:
     """Score a model. Unless given, the seed and protocol are those of its training, so the split is too.
 
+    `local` ranks by markings as well as vectors.
     `baseline`, the result of another model on the same split, is drawn beside this one in the report.
     """
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so its name must end in .html, unlike {report}.")
+    if rerank and local:
+        raise InputError("--rerank works on vectors alone, so it cannot be combined with --local.")
     dataset = read_dataset(data, options or ReadOptions())
     model = model if isinstance(model, Model) else load_model(model)
     table, split = dataset.table, _plan_like_training(dataset, model, protocol, seed)
@@ -70,10 +76,20 @@ def evaluate(
     split.require_matches(table, copies)
 
     rows = split.tested
-    vectors, readable = model.embed_readable(table.iloc[rows])
+    if local:
+        described = Described.of(table.iloc[rows], model)
+        vectors, readable = described.vectors, described.readable
+    else:
+        vectors, readable = model.embed_readable(table.iloc[rows])
     split = split.without(rows[~readable])
     queries, gallery = (vectors[np.searchsorted(rows, part)] for part in (split.query, split.gallery))
-    scores = score_plan(split, table, copies, queries, gallery, rerank, keep_top=10 if report else 0)
+    keep_top = 10 if report else 0
+    if local:
+        places = (np.searchsorted(rows, part) for part in (split.query, split.gallery))
+        similarities = described.similarities(table.iloc[rows], *places)
+        scores = score_similarities(split, table, copies, similarities, keep_top)
+    else:
+        scores = score_plan(split, table, copies, queries, gallery, rerank, keep_top)
 
     warnings = [
         *_seen_identities(model, table, split),
@@ -91,7 +107,7 @@ def evaluate(
         shown = split.each_trial()[0]
         page = EvaluationReport(
             dataset=dataset.name,
-            model=model.name,
+            model=f"{model.name}, with markings" if local else model.name,
             protocol=split.protocol,
             protocol_description=split.description,
             reranked=rerank,

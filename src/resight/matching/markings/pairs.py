@@ -7,23 +7,24 @@ from scipy import sparse
 
 from resight.matching.markings.index import MarkIndex
 from resight.matching.markings.record import KINDS, Markings
-from resight.matching.markings.scoring import checked_matches, rivals_among
+from resight.matching.markings.scoring import CHANCE_TOTAL, checked_matches, rivals_among
 from resight.matching.threads import blocks, run_all
 from resight.messages import progress
 
+NEARLY_CERTAIN = 2.0  # of `prominence`
+_CHANCE_RANK = 20
 _RIVALS_FACTOR = 2  # a rival here is a picture, and the first few may well be the same animal
 
 
 def picture_totals(
-    queries: Sequence[Markings], gallery: Sequence[Markings], query_runs: np.ndarray, gallery_runs: np.ndarray
+    queries: Sequence[Markings], index: MarkIndex, query_runs: np.ndarray, gallery_runs: np.ndarray
 ) -> list[sparse.csr_array]:
     """For each kind, [queries, gallery]: the strength of the checked matches.
 
     Runs are numbers from 0, equal for pictures that are known to show one animal, such as a picture and
     itself. A query is not compared with its own run, and any other run is one rival however long it is.
     """
-    index = MarkIndex.of(gallery)
-    pictures, everything = np.arange(len(gallery)), np.ones(len(gallery), bool)
+    pictures, everything = np.arange(len(index)), np.ones(len(index), bool)
     places = _RIVALS_FACTOR * rivals_among(len(np.unique(gallery_runs))) + 1
 
     def totals(query: int) -> sparse.csr_array:
@@ -31,7 +32,7 @@ def picture_totals(
         nearest = index.nearest(
             markings, np.where(gallery_runs == query_runs[query], -1, gallery_runs), places
         )
-        found = checked_matches(markings, index, nearest, everything).totals(pictures, len(gallery))
+        found = checked_matches(markings, index, nearest, everything).totals(pictures, len(index))
         return sparse.csr_array(found.T.astype(np.float32))
 
     rows = []
@@ -41,3 +42,19 @@ def picture_totals(
             report(block.stop)
     stacked = sparse.vstack(rows, format="csr")
     return [stacked[kind :: len(KINDS)] for kind in range(len(KINDS))]
+
+
+def prominence(totals: Sequence[sparse.csr_array]) -> sparse.csr_array:
+    """The logarithm of how many times stronger a pair's matches are than those of the query's 20th best.
+
+    Kinds are averaged. With no names to learn from, the kind whose best pairs stand out most counts most.
+    """
+    kinds = [kind.copy() for kind in totals]
+    for kind in kinds:
+        rank = min(_CHANCE_RANK, kind.shape[1] // 2 + 1)
+        for row in np.split(kind.data, kind.indptr[1:-1]):
+            chance = np.sort(row)[-rank] if len(row) >= rank else 0
+            row[:] = np.log((row + CHANCE_TOTAL) / (chance + CHANCE_TOTAL)).clip(0)
+    weights = np.array([kind.max(axis=1).mean() for kind in kinds]) ** 4 + 1e-12
+    combined = sum(kind * weight for kind, weight in zip(kinds, weights / weights.sum(), strict=True))
+    return sparse.csr_array(combined, dtype=np.float32)

@@ -15,6 +15,7 @@ from resight.matching.markings.scanning import Nearest
 from resight.matching.markings.vocabulary import CODE_LENGTH
 
 CHECKED = 60  # pictures that get the geometric check
+CHANCE_TOTAL = 100  # about what the best of many strangers reaches, so weaker totals count for little
 _COMMONPLACE = 0.35  # a cosine that any mark finds on any animal: the bar where too few others were met
 _GOOD_LEAD = 0.1  # in cosine; it weighs 1
 _POWER = 1.5

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from resight.catalog.store import Store
 from resight.data.copies import photo_digests
 from resight.data.keys import codes
 from resight.errors import InputError
+from resight.inference.describing import Describer
 from resight.matching.calibration import Tolerance
 from resight.matching.evidence import Query
 from resight.matching.known import Known
@@ -21,13 +21,10 @@ from resight.matching.newcomers import group_newcomers
 from resight.matching.threads import run_all
 from resight.messages import progress
 from resight.workflows.identification.answers import Answer, settled
-from resight.workflows.identification.asking import Question, answer_from, marks_between
+from resight.workflows.identification.asking import NO_MARKS, Question, answer_from, marks_between
 from resight.workflows.identification.filters import Scope
 from resight.workflows.identification.shelf import Shelf
 from resight.workflows.identification.snapshot import Snapshot
-
-if TYPE_CHECKING:
-    from resight.inference.describing import Describer
 
 _QUERIES_AT_ONCE = 32
 
@@ -39,10 +36,11 @@ class Identifier:
     """
 
     def __init__(
-        self, store: Store, describer: "Describer", local: bool = True, tolerance: Tolerance | None = None
+        self, store: Store, describer: Describer, local: bool = True, tolerance: Tolerance | None = None
     ) -> None:
-        self.store, self.describer, self.tolerance = store, describer, tolerance or Tolerance()
+        self.store, self.tolerance = store, tolerance or Tolerance()
         self.local = local and "markings" in describer.fingerprints
+        self.describer = describer if local else Describer(describer.model, markings=False)
         self._snapshot: Snapshot | None = None
         self._lock = threading.RLock()
 
@@ -101,7 +99,7 @@ class Identifier:
             snapshot = self.refresh()
             query, theirs = snapshot.query(sighting), snapshot.query(other).markings
             if query.markings is None or theirs is None:
-                return np.empty((0, 5), np.float32)
+                return NO_MARKS
             shelf = snapshot.nearest_shelf(query, np.ones(len(snapshot.named), bool))[0]
             return marks_between(shelf, query.markings, theirs, snapshot.rows([sighting, other]))
 

@@ -1,0 +1,119 @@
+"""How well `identify` names animals, and how often its decisions are wrong.
+
+    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M]
+
+DATA holds zebras/, cows.csv and nyala.csv. Each photo is described once, into a catalogue in WORK; names are
+then given and taken away, and the queries are answered from their stored features. With the default model,
+describing costs about 0.3 s a photo on one core without bf16, and the rest about 5 minutes for nyala.
+"""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from identification_sets import described, digests, neutral_set, without_copies
+
+import resight
+from resight.workflows.identification.identifier import Identifier
+
+DRAWS, KEPT_OUT = 3, 0.3
+
+
+def answers_for(source: Path, table: pd.DataFrame, kept_out: set[str]) -> pd.DataFrame:
+    """Name the gallery, but for the individuals that are kept out, and answer for the queries."""
+    with resight.Catalog(shutil.copyfile(source, source.with_suffix(".draw"))) as catalog:
+        gallery = table[(table["split"] == "gallery") & ~table["identity"].isin(kept_out)]
+        sightings = catalog.sightings().set_index("digest")["sighting"]
+        table = table.assign(sighting=sightings[digests(table)].to_numpy())
+        catalog.add(without_copies(gallery))
+        queries = table[table["split"] == "query"]
+        identifier = Identifier(catalog.store, catalog.describer())
+        answers = identifier.identify_stored(queries["sighting"])
+        found = [answers[number] for number in queries["sighting"]]
+        queries = queries.assign(
+            stranger=~queries["identity"].isin(gallery["identity"]),
+            decision=[answer.decision for answer in found],
+            fused=[answer.candidates[0].identity for answer in found],
+            probability=[answer.candidates[0].probability for answer in found],
+            group=[answer.group for answer in found],
+        )
+        return queries if kept_out else queries.assign(**single_clues(identifier, queries["sighting"]))
+
+
+def single_clues(identifier: Identifier, sightings: pd.Series) -> dict[str, list[str]]:
+    """The best individual by the vector alone, and by the markings alone with their calibrated weights."""
+    snapshot = identifier.refresh()
+    [shelf] = snapshot.shelves
+    weights = shelf.calibration(identifier.tolerance).weights * [0, 1, 1, 1]
+    best: dict[str, list[str]] = {"global": [], "local": []}
+    for number in sightings:
+        [evidence] = shelf.gallery.evidence(snapshot.query(number), shelf.gallery.individuals >= 0)
+        for name, scores in (("global", evidence.clues[:, 0]), ("local", evidence.clues @ weights)):
+            best[name].append(shelf.names[evidence.individuals[scores.argmax()]])
+    return best
+
+
+def share(hits: pd.Series, among: pd.Series, identities: pd.Series) -> str:
+    """With a 95% interval from resampling whole individuals, or the rule of three where there is no hit."""
+    if not among.any():
+        return "no such answers"
+    totals = pd.DataFrame({"hits": hits & among, "among": among}).groupby(identities).sum().to_numpy()
+    sums = totals[np.random.default_rng(0).integers(len(totals), size=(2000, len(totals)))].sum(axis=1)
+    low, high = np.percentile(100 * sums[:, 0] / sums[:, 1].clip(1), [2.5, 97.5])
+    count, total = totals.sum(axis=0)
+    return f"{100 * count / total:.1f} ({low:.1f} to {high or 300 / total:.1f}), {count} of {total}"
+
+
+def report(name: str, source: Path, table: pd.DataFrame) -> None:
+    closed = answers_for(source, table, set())
+    for clue in ("global", "local", "fused"):
+        hits = closed[clue] == closed["identity"]
+        print(f"{name} top-1, {clue}:", share(hits, hits | True, closed["identity"]), flush=True)
+    names = table["identity"].unique()
+    draws = [
+        np.random.default_rng(seed).permutation(names)[: round(KEPT_OUT * len(names))]
+        for seed in range(DRAWS)
+    ]
+    rows = pd.concat(
+        [answers_for(source, table, set(out)).assign(draw=draw) for draw, out in enumerate(draws)]
+    )
+    rows = rows.reset_index(drop=True)
+    right, known, new = (
+        rows["fused"] == rows["identity"],
+        rows["decision"] == "known",
+        rows["decision"] == "new",
+    )
+    for title, hits, among in (
+        ("known answers that are wrong", ~right, known),
+        ("new answers that are wrong", ~rows["stranger"], new),
+        ("left for review", rows["decision"] == "review", right | True),
+        ("catalogued animals with a right known", known & right, ~rows["stranger"]),
+    ):
+        print(f"{name} {title}:", share(hits, among, rows["identity"]))
+    gaps = (right - rows["probability"]).groupby((10 * rows["probability"]).clip(upper=9).astype(int)).sum()
+    print(f"{name} calibration error (10 bins): {100 * gaps.abs().sum() / len(rows):.1f} points")
+    together, alike, both = (
+        sum(size * (size - 1) for size in rows[new].groupby(["draw", *keys]).size())
+        for keys in (["group"], ["identity"], ["group", "identity"])
+    )
+    print(f"{name} pairs of new photos: {together // 2} grouped, {alike // 2} alike, {both // 2} both")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("data", "nyala_root", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--sets", nargs="+", default=["zebras", "cows", "nyala"])
+    parser.add_argument("--model", default="default")
+    arguments = parser.parse_args()
+    os.environ["XDG_CACHE_HOME"] = str(arguments.work / "cache")
+    for name in arguments.sets:
+        table = neutral_set(name, arguments.data, arguments.nyala_root, arguments.work)
+        report(name, described(name, table, arguments.work, arguments.model), table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from resight.matching.calibration import Calibration, Tolerance
+from resight.matching.markings.outlines import unit
+from resight.matching.shelving import shelves_of
+from resight.matching.trials import STRANGER, Trials
+
+
+def generated(count, lead, seed, strangers=0.5, memorised=False):
+    """Only the vector and the dark marks tell anything. The truth is the first candidate."""
+    random = np.random.default_rng(seed)
+    clues = abs(random.normal(0, 0.4, (count, 12, 4)))
+    truths = np.where(random.random(count) < strangers, STRANGER, 0)
+    clues[truths == 0, 0] += random.gamma(4, lead / 4, ((truths == 0).sum(), 1)) * [0.5, 0, 1, 0]
+    return Trials(clues, truths, np.arange(count) % 40, np.full(count, memorised))
+
+
+@pytest.mark.parametrize(("lead", "strangers", "least"), [(1, 0.3, 0.1), (3, 0.3, 0.8), (2, 0.8, 0.6)])
+def test_error_rates_hold_on_fresh_queries(lead, strangers, least):
+    calibration = Calibration.fit(generated(800, lead, 0), Tolerance(strangers=strangers))
+    fresh = generated(2000, lead, 1, strangers)
+    odds = [calibration.odds(clues) for clues in fresh.clues]
+    first, new = np.array([(one.probabilities[0], one.new) for one in odds]).T
+    right = np.array([one.order[0] for one in odds]) == fresh.truths
+    known, is_new = first >= calibration.known_bar, new >= calibration.new_bar
+    assert (known & ~right).sum() <= 0.05 * known.sum()
+    assert (is_new & (fresh.truths == 0)).sum() <= 0.1 * is_new.sum()
+    assert (known | is_new).mean() > least
+    assert first.mean() == pytest.approx(right.mean(), abs=0.03)
+    assert all(one.probabilities.sum() + one.new <= 1 + 1e-9 for one in odds)
+    assert calibration.weights[2] > 3 * calibration.weights[[1, 3]].max()
+
+
+def test_clues_that_tell_nothing_decide_nothing():
+    calibration = Calibration.fit(generated(800, 1e-9, 0), Tolerance())
+    assert calibration.known_bar == calibration.new_bar == np.inf
+
+
+def test_a_vector_that_was_trained_on_the_trials_ranks_but_gives_no_certainty():
+    calibration = Calibration.fit(generated(800, 3, 0, memorised=True), Tolerance())
+    clues = np.full((12, 4), 0.3)
+    clues[7, 0] = 4
+    odds = calibration.odds(clues)
+    assert odds.order[0] == 7 and odds.probabilities[0] < 0.5
+
+
+def test_species_get_shelves_of_their_own_and_one_species_is_not_parted():
+    random = np.random.default_rng(0)
+    individuals = np.arange(2400) // 40
+    looks = random.normal(size=(60, 32))[individuals] + random.normal(0, 0.1, (2400, 32))
+    species = 4 * random.normal(size=(2, 32))[individuals // 30]
+    assert np.array_equal(shelves_of(unit(np.float32(looks + species)), individuals), individuals // 30)
+    assert not shelves_of(unit(np.float32(looks)), individuals).any()
