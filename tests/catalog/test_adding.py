@@ -72,7 +72,7 @@ def test_an_interrupted_add_shows_nothing_and_carries_on(empty, photo, tmp_path,
     assert empty.sightings().empty
     steps = []
     empty.add(tmp_path / "many", on_progress=lambda *step: steps.append(step))
-    assert (len(empty.sightings()), len(described), steps) == (40, 40, [(8, 8)])
+    assert (len(empty.sightings()), len(described), steps) == (40, 40, [(16, 24), (24, 24)])
 
 
 def test_unreadable_pictures_are_named_and_left_out(empty, sheet, photo, tmp_path, capsys, names):

@@ -1,9 +1,7 @@
 """Pages of a catalogue. Each starts after the last item of the one before, so size does not slow it."""
 
 import json
-from collections import Counter
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 
 from resight.catalog import names
@@ -34,6 +32,14 @@ class Sighting:
     bbox: tuple[float, ...] | None
     details: dict[str, str | None]
     own_columns: dict[str, Any]
+    digest: str  # of the photo's bytes and the box
+
+
+@dataclass(frozen=True)
+class Visit:
+    day: str
+    site: str | None
+    sightings: int
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ def sightings(
             row["bbox"] and tuple(json.loads(row["bbox"])),
             {name: row[name] for name in DETAILS},
             json.loads(row["own_columns"]),
+            row["digest"],
         )
         for row in store.rows(query, int(after), *filters.values(), limit)
     ]
@@ -90,6 +97,19 @@ def sighting(store: Store, number: int) -> Sighting:
     if not found or found[0].number != number:
         raise InputError(f"There is no sighting {number} in {store.path}.")
     return found[0]
+
+
+def in_same_photo(store: Store, number: int) -> list[int]:
+    query = """SELECT beside.id FROM sightings s JOIN sightings beside ON beside.photo = s.photo
+        WHERE s.id = ? AND beside.id != s.id ORDER BY beside.id"""
+    return [row[0] for row in store.rows(query, number)]
+
+
+def timeline(store: Store, identity: str) -> list[Visit]:
+    """The days and sites of an individual's dated sightings, in order."""
+    query = """SELECT substr(date, 1, 10) AS day, site, count(*) FROM sightings
+        WHERE individual = ? AND date IS NOT NULL GROUP BY day, site ORDER BY day, site"""
+    return [Visit(*row) for row in store.rows(query, names.existing(store, identity)["id"])]
 
 
 def rejections(store: Store) -> list[tuple[int, str]]:
@@ -107,6 +127,19 @@ def decisions(store: Store, before: int | None = None, limit: int = -1) -> list[
     return [Decision(*row) for row in store.rows(query, before or store.revision + 1, limit)]
 
 
+def latest_decision(store: Store) -> int:
+    """Unlike the revision, it does not rise when guesses are stored."""
+    return store.value("SELECT coalesce(max(id), 0) FROM decisions")
+
+
+def named_sightings(store: Store) -> list[int]:
+    return [row[0] for row in store.rows("SELECT id FROM sightings WHERE individual IS NOT NULL")]
+
+
+def count_unnamed(store: Store) -> int:
+    return store.value("SELECT count(*) FROM sightings WHERE individual IS NULL")
+
+
 def counts(store: Store) -> dict[str, int]:
     query = """SELECT (SELECT count(*) FROM individuals WHERE sightings > 0) AS individuals,
         (SELECT count(*) FROM sightings) AS sightings,
@@ -118,6 +151,14 @@ def counts(store: Store) -> dict[str, int]:
 
 def discovery_curve(store: Store) -> list[tuple[str, int]]:
     """Each day on which an individual was first seen, with the number known by then."""
-    firsts = Counter(found.first_seen[:10] for found in individuals(store) if found.first_seen)
-    days = sorted(firsts)
-    return list(zip(days, accumulate(firsts[day] for day in days), strict=True))
+    query = """SELECT day, sum(count(*)) OVER (ORDER BY day) FROM (
+        SELECT (SELECT substr(min(date), 1, 10) FROM sightings WHERE individual = i.id) AS day
+        FROM individuals i WHERE sightings > 0) WHERE day IS NOT NULL GROUP BY day"""
+    return [(day, known) for day, known in store.rows(query)]
+
+
+def first_sightings(store: Store) -> list[int]:
+    """The number of each individual's first sighting, ascending: a discovery curve that needs no dates."""
+    query = """SELECT (SELECT min(id) FROM sightings WHERE individual = i.id) AS first
+        FROM individuals i WHERE sightings > 0 ORDER BY first"""
+    return [row[0] for row in store.rows(query)]

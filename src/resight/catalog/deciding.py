@@ -37,6 +37,7 @@ def unname(store: Store, sightings: Iterable[int], seen: int | None) -> Outcome:
 def reject(store: Store, sighting: int, identity: str, seen: int | None) -> Outcome:
     with editing(store, "reject", seen) as edit:
         row, individual = edit.sighting(sighting), names.existing(store, identity)
+        edit.check_fresh("individuals", individual["id"])
         if row["individual"] == individual["id"]:
             raise InputError(f"Sighting {sighting} is named '{identity}'. Take the name away instead.")
         if add_rejection(edit, row["id"], individual["id"]):
@@ -127,6 +128,7 @@ def give_name(edit: Edit, sighting: sqlite3.Row, identity: str) -> bool:
             "individual. Give one of them another name or none, or remove it."
         )
     for rejection in names.rejections_of(edit.store, sighting["id"], identity):
+        edit.check_fresh("rejections", rejection)
         edit.delete("rejections", rejection)
     return edit.update("sightings", sighting["id"], {"individual": individual})
 

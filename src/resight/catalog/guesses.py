@@ -46,6 +46,15 @@ def replace_guesses(store: Store, sighting: int, candidates: Mapping[str, float 
     return True
 
 
+def ruled_out(store: Store, sighting: int) -> set[str]:
+    """The individuals that a person says it is not, and those that are elsewhere in its photo."""
+    query = """SELECT i.name FROM rejections r JOIN individuals was ON was.id = r.individual
+        JOIN individuals i ON i.id = coalesce(was.became, was.id) WHERE r.sighting = ?1 AND i.sightings > 0
+        UNION SELECT name FROM sightings s JOIN sightings beside ON beside.photo = s.photo
+        JOIN individuals i ON i.id = beside.individual WHERE s.id = ?1 AND beside.id != s.id"""
+    return {row[0] for row in store.rows(query, sighting)}
+
+
 def open_guesses(store: Store, sighting: int | None = None, limit: int = -1, skip: int = 0) -> list[Guess]:
     """The guesses that wait for a person, surest first: all of them, or those of one sighting."""
     only = "" if sighting is None else f"AND g.sighting = {int(sighting)}"

@@ -67,6 +67,7 @@ def existing_or_new(edit: Edit, name: str) -> int:
             f"'{name}' differs only in letter case from '{found['name']}' in the catalogue. "
             "Spell them alike if they are one individual, or choose another name if they are two."
         )
+    edit.check_fresh("individuals", found["id"])  # the name may have passed to another animal
     return found["id"]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from resight.catalog.browsing import Sighting
 from resight.catalog.editing import Outcome, counted, editing
 from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
@@ -42,6 +43,11 @@ def require_photos(sightings: pd.DataFrame) -> None:
             f"{lost[FILE].iloc[0]} (sighting {lost['sighting'].iloc[0]}). "
             "Find them with `resight catalog relink`, or remove those sightings."
         )
+
+
+def require_photo(sighting: Sighting) -> None:
+    row = {FILE: sighting.file, "bbox": sighting.bbox, "digest": sighting.digest, "sighting": sighting.number}
+    require_photos(pd.DataFrame([row]))
 
 
 def relink(store: Store, folder: Path) -> Outcome:

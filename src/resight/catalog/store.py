@@ -91,6 +91,11 @@ class Store:
             yield from ((sighting, data) for sighting, data in rows)
             last = rows[-1]["id"]
 
+    def feature(self, purpose: str, sighting: int) -> bytes | None:
+        query = """SELECT data FROM sightings s CROSS JOIN features f ON f.digest = s.digest
+            WHERE s.id = ? AND purpose = ? AND fingerprint = ?"""
+        return self.value(query, int(sighting), purpose, self.fingerprints.get(purpose))
+
     def thumbnail(self, sighting: int) -> bytes:
         """A JPEG of the upright box, with no metadata."""
         query = "SELECT jpeg FROM sightings JOIN thumbnails USING (digest) WHERE id = ?"

@@ -22,10 +22,10 @@ app = Typer(
 
 @app.command()
 def demo(
-    out: Annotated[Path, Option(help="Where the herd, the model and the report go.")] = Path("resight-demo"),
+    out: Annotated[Path, Option(help="Where the herd, the model and the reports go.")] = Path("resight-demo"),
     minutes: Annotated[float, Option(help="How long to train.")] = 1,
 ) -> None:
-    """Generate a herd, train on it for a minute, and write a report."""
+    """Generate a herd, train on it for a minute, and identify new photos of it."""
     print(resight.demo(out, minutes).text())
 
 

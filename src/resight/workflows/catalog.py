@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pandas as pd
 
 from resight.catalog import browsing, deciding, models, names, photos, undoing
-from resight.catalog.editing import Outcome
+from resight.catalog.editing import Outcome, editing
 from resight.catalog.entries import claims_of, entries_of
 from resight.catalog.exports.formats import export
 from resight.catalog.exports.request import ExportOptions
@@ -54,6 +54,17 @@ class Catalog:
         """One for all threads, so that they queue for it and do not poll the file's lock."""
         return self._open(create=False)
 
+    def start(self, model: str | Path | None = None, *, markings: bool | None = None) -> None:
+        """Create the file with no photos, if it is not there. One with photos must have this model."""
+        if self.path.exists() and not models.is_empty(self.store):
+            self._check_unchanged(model, markings)
+        elif model is not None or markings is not None or not self.path.exists():
+            name = str(model or (self.store.model if self.path.exists() else "default"))
+            describer = cataloguing.load_describer(name, markings is not False)  # a typo leaves no file
+            with editing(self._open(create=True), "start") as edit:
+                models.bind(edit, name, describer.fingerprints)
+            self._describer = describer
+
     def add(
         self,
         data: Data,
@@ -74,7 +85,8 @@ class Catalog:
         entries = entries_of(table, claims)
         store = self._open(create=True)
         name = store.model if model is None else str(model)
-        if models.is_empty(store):
+        is_settled = model is None and markings is None and store.fingerprints  # by `start`
+        if models.is_empty(store) and not is_settled:
             describer = cache(partial(cataloguing.load_describer, name, markings is not False))
         else:
             self._check_unchanged(model, markings)
@@ -144,6 +156,13 @@ class Catalog:
 
     def set_box(self, sighting: int, bbox: Iterable[float] | None, *, seen: int | None = None) -> Outcome:
         return cataloguing.set_box(self.store, sighting, bbox, self.describer(), seen)
+
+    def add_box(self, sighting: int, bbox: Iterable[float]) -> Outcome:
+        """Add another animal in the photo of a sighting, with the same species, date and site."""
+        beside = browsing.sighting(self.store, sighting)
+        photos.require_photo(beside)
+        details = {name: beside.details[name] for name in ("species", "date", "site")}
+        return self.add(pd.DataFrame([{"path": beside.file, "bbox": tuple(bbox), **details}]))
 
     def undo(self, decision: int | None = None) -> Outcome:
         return undoing.undo(self.store, decision)

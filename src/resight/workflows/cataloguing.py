@@ -15,7 +15,7 @@ from resight.catalog import browsing, models
 from resight.catalog.adding import add_entries
 from resight.catalog.editing import Outcome, counted, editing
 from resight.catalog.entries import Entry
-from resight.catalog.photos import require_photos
+from resight.catalog.photos import require_photo, require_photos
 from resight.catalog.retagging import thumbnail_jpeg
 from resight.catalog.store import Store
 from resight.data import cells
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 Progress = Callable[[int, int], None]  # called with the pictures done and their total
 
-_PICTURES_PER_STEP = 32
+_PICTURES_PER_STEP = 16
 
 
 def load_describer(model: str, markings: bool) -> "Describer":
@@ -112,7 +112,7 @@ def set_box(store: Store, number: int, bbox: object, describer: "Describer", see
     )
     query = "SELECT content FROM photos p JOIN sightings s ON p.id = photo WHERE s.id = ?"
     content = bytes.fromhex(store.value(query, int(number)))
-    require_photos(row.assign(digest=sighting_digest(content, was.bbox)))
+    require_photo(was)
     upright_size(Picture(was.file, box))  # refuses a box outside the picture
     digest = sighting_digest(content, box)
     describe(store, describer, row.assign(bbox=[box], digest=digest), None)

@@ -17,7 +17,6 @@ from resight.data.table import FILE, GUESS, GUESS_PROBABILITY
 from resight.data.writing import write_table
 from resight.errors import InputError
 from resight.files import write_text
-from resight.messages import say
 
 _STANDARD = "https://raw.githubusercontent.com/tdwg/camtrap-dp/1.0.2"
 # A validator wants every field, in this order.
@@ -41,7 +40,7 @@ Record = dict[str, Any]
 def write_camtrap(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
     if not options.coordinates:
         raise InputError("A Camtrap DP package must say where each site is. Add --coordinates to allow that.")
-    table = having(table, "date", "site")
+    table = having(table, options, "date", "site")
     sites = sites_of(table, options)
     deployments = _deployments(table, sites, options)
     require_photos(table)
@@ -56,7 +55,9 @@ def write_camtrap(table: pd.DataFrame, out: Path, options: ExportOptions) -> int
         {out / photo["filePath"]: Picture(file) for file, photo in media.items()}, coordinates=True
     )
     write_text(out / PACKAGE, json.dumps(_package(deployments, observations), indent=2))
-    say(f"Before you publish the package, fill in the contributors and the project in its {PACKAGE}.")
+    options.on_note(
+        f"Before you publish the package, fill in the contributors and the project in its {PACKAGE}."
+    )
     return len(table)
 
 

@@ -13,14 +13,13 @@ from resight.catalog.exports.request import ExportOptions, having, sites_of
 from resight.data.sites import Site
 from resight.errors import InputError
 from resight.files import write_text
-from resight.messages import say
 
 _MOST_OCCASIONS = 5000
 _EARTH_RADIUS_METRES = 6_371_000
 
 
 def write_mark(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
-    table = _one_population(having(table, "identity", "date"))
+    table = _one_population(having(table, options, "identity", "date"), options)
     days = _occasions_by_day(options, table["date"].dt.date)
     seen = table["date"].dt.date.map(days).groupby(table["identity"]).agg(set)
     comments = distinct_labels(seen.index, mark_comment)
@@ -35,7 +34,7 @@ def write_mark(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
 
 def write_secr(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
     """For `read.capthist("captures.txt", "traps.txt", detector = "proximity")`."""
-    table = _one_population(having(table, "identity", "date", "site"))
+    table = _one_population(having(table, options, "identity", "date", "site"), options)
     sites = sites_of(table, options)
     working_days = [day for site in sites.values() for period in site.periods for day in period]
     days = _occasions_by_day(options, [*table["date"].dt.date, *working_days])
@@ -58,13 +57,13 @@ def write_secr(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
     return len(table)
 
 
-def _one_population(table: pd.DataFrame) -> pd.DataFrame:
+def _one_population(table: pd.DataFrame, options: ExportOptions) -> pd.DataFrame:
     if len(species := sorted(table["species"].dropna().unique())) > 1:
         raise InputError(f"A capture history is of one species. Choose with --species: {', '.join(species)}.")
     sides = table["side"].fillna("").groupby(table["identity"]).agg(frozenset)
     left, right = (sum(seen == {side} for seen in sides) for side in ("left", "right"))
     if left and right:
-        say(
+        options.on_note(
             f"{counted(left, 'individual')} known only from the left and {right:,} only from the right may "
             "be the same animals, counted twice. --side makes a history of one side."
         )

@@ -1,5 +1,6 @@
 """What an export is asked for, and the sightings that it covers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -29,6 +30,7 @@ class ExportOptions:
     scientific_name: str | None = None  # in place of the sightings' species
     date_order: str | None = None  # of the table of sites
     encoding: str | None = None  # of the table of sites
+    on_note: Callable[[str], None] = say  # hears what was left out, and other warnings
 
 
 def chosen_sightings(store: Store, options: ExportOptions) -> pd.DataFrame:
@@ -58,7 +60,7 @@ def chosen_sightings(store: Store, options: ExportOptions) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def having(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+def having(table: pd.DataFrame, options: ExportOptions, *columns: str) -> pd.DataFrame:
     """The sightings that have all that a format needs. The others are counted in a message."""
     for column in columns:
         kept = table[table[column].notna()]
@@ -69,7 +71,7 @@ def having(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
                 f"Add the photos again with a table that has the {column}."
             )
         if len(kept) < len(table):
-            say(f"Left out {counted(len(table) - len(kept), 'sighting')} with no {what}.")
+            options.on_note(f"Left out {counted(len(table) - len(kept), 'sighting')} with no {what}.")
         table = kept
     return table
 

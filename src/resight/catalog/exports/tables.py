@@ -13,7 +13,6 @@ from resight.data.catalog_file import as_users_table, path_from
 from resight.data.images import pictures_of
 from resight.data.table import FILE
 from resight.data.writing import write_table
-from resight.messages import say
 
 _POSITION = re.compile(
     r"latit|longit|coord|easting|northing|geometry|gps|utm|latlon|latlng|lonlat"
@@ -29,7 +28,7 @@ def write_sightings(table: pd.DataFrame, out: Path, options: ExportOptions) -> i
 
 def write_folders(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
     """A box is cut out, since a photo may show several animals. `sightings.csv` has the true names."""
-    table = having(table, "identity")
+    table = having(table, options, "identity")
     require_photos(table)
     folders = distinct_labels([*table["identity"], "sightings.csv"], folder_name)
     paths = [
@@ -47,7 +46,9 @@ def _shown(table: pd.DataFrame, options: ExportOptions) -> pd.DataFrame:
     table = as_users_table(table)
     positions = [name for name in table if _is_position(name)]
     if positions and not options.coordinates:
-        say(f"Left out {', '.join(positions)}, which may locate the animals. --coordinates keeps them.")
+        options.on_note(
+            f"Left out {', '.join(positions)}, which may locate the animals. --coordinates keeps them."
+        )
         return table.drop(columns=positions)
     return table
 

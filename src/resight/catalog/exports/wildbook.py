@@ -19,7 +19,7 @@ _ENCOUNTERS_PER_IMPORT = 200  # the most that Wildbook's manual allows
 
 
 def write_wildbook(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
-    table = having(table, "date", "site").sort_values(["date", "sighting"])
+    table = having(table, options, "date", "site").sort_values(["date", "sighting"])
     sites = sites_of(table, options) if options.coordinates else {}
     encounters: dict[tuple, list[dict]] = {}
     for row in table.astype(object).where(table.notna(), None).to_dict("records"):

@@ -1,0 +1,41 @@
+"""A catalogue, with all that the app keeps in memory or does in the background for it."""
+
+import hashlib
+from contextlib import ExitStack
+from typing import Self
+
+from resight.workflows.app.advice import Adviser
+from resight.workflows.app.doubts import Doubts
+from resight.workflows.app.downloads import Downloads
+from resight.workflows.app.groups import Groups
+from resight.workflows.app.intake import Intake
+from resight.workflows.app.opinions import Opinions
+from resight.workflows.app.overview import Overviews
+from resight.workflows.app.queue import Queue
+from resight.workflows.catalog import Catalog
+
+
+class Workbench:
+    """The background work runs inside a `with` block. Threads may share one."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog, self.store = catalog, catalog.store
+        self.key = hashlib.sha256(bytes(catalog.path.resolve())).hexdigest()[:16]
+        self.adviser = Adviser(catalog)
+        self.opinions = Opinions(self.store, self.adviser)
+        self.queue = Queue(self.store, self.opinions)
+        self.groups = Groups(self.store, self.opinions)
+        self.doubts = Doubts(self.store, self.adviser)
+        self.intake = Intake(catalog)
+        self.overviews = Overviews(self.store)
+        self.downloads = Downloads(catalog, self.queue)
+        self._running = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._running.callback(self.downloads.clear)
+        for worker in (self.adviser.identifiers, self.queue, self.doubts, self.intake):
+            self._running.enter_context(worker)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
