@@ -170,7 +170,7 @@ def test_pages_counts_and_the_discovery_curve(catalog):
         "encounters": 0,
         "sites": 1,
     }
-    assert browsing.discovery_curve(store) == [("2024-01-02", 1), ("2024-01-05", 2)]
+    assert [debut.day for debut in browsing.debuts(store).values()] == ["2024-01-02", None, "2024-01-05"]
     assert [decision.action for decision in browsing.decisions(store, before=4, limit=2)] == ["correct"] * 2
 
 

@@ -99,7 +99,7 @@ def test_a_catalogue_is_built_in_the_browser(page, catalog, coat, tmp_path):
     expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
 
     page.get_by_role("button", name="Enlarge").click()
-    page.get_by_role("button", name="Edit the box").click()
+    page.get_by_role("button", name="Edit box").click()
     page.locator(".boxing").drag_to(
         page.locator(".boxing"), source_position={"x": 400, "y": 100}, target_position={"x": 800, "y": 400}
     )

@@ -7,6 +7,7 @@ from PIL import Image
 
 from resight.workflows.app.advice import Adviser, Answer, Candidate, Opinion
 from resight.workflows.app.opinions import Opinions
+from resight.workflows.app.overview import Overviews
 from resight.workflows.app.vetting import Vetter
 from resight.workflows.catalog import Catalog
 from resight.workflows.identification import shelf
@@ -143,6 +144,22 @@ def test_the_overview_follows_decisions(client):
         "2024-03-01",
         "2024-05-01",
     ]
+
+
+def test_an_overview_that_was_kept_up_equals_a_fresh_one(catalog):
+    for number in range(1, 14):
+        catalog.correct([number], date=f"2024-03-{14 - number:02}")
+    kept = Overviews(catalog.store)
+    for decide in (
+        lambda: catalog.name([10], "Ann"),
+        lambda: catalog.name([11, 12]),
+        lambda: catalog.merge("Bob", "Tom"),
+        catalog.undo,
+        lambda: catalog.unname([7, 8, 9]),
+        lambda: catalog.remove([10]),
+    ):
+        before, _ = kept.current(), decide()
+        assert before != kept.current() == Overviews(catalog.store).current()
 
 
 def test_groups_hold_still_while_they_are_named(client):

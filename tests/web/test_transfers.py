@@ -64,6 +64,18 @@ def test_an_upload_outlives_the_server_and_leaves_no_spare_copies(client, catalo
     assert files_under(bench.intake.home) == [f"{first}/a.jpg", f"{first}/b.jpg"]
 
 
+def test_a_stopped_add_shows_nothing_and_carries_on(catalog, connect, coat):
+    client = connect(bench := Workbench(catalog))  # with no background work, so that the test sets the pace
+    key, _ = client.upload({"e\u0301.jpg": coat(0)})
+    client.post(f"/api/uploads/{key}/add", json={})
+    client.post(f"/api/uploads/{key}/stop")
+    bench.intake.step()
+    assert "Stopped" in client.read("/uploads")[0]["fault"] and catalog.sightings().empty
+    client.post(f"/api/uploads/{key}/add", json={})
+    bench.intake.step()
+    assert Path(catalog.sightings()[FILE][0]).is_file()
+
+
 def test_a_refused_add_can_be_tried_again(filled, client, coat):
     key, _ = client.upload({"tom/1.jpg": coat(4)})
     assert "letter case" in client.add(key, folders="identity")["fault"]

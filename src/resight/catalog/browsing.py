@@ -10,6 +10,7 @@ from resight.data.catalog_file import DETAILS, photo_file
 from resight.data.cells import tidy
 from resight.errors import InputError
 
+_MOST_NAMINGS = 2000  # past which reading the catalogue afresh is as quick
 _SIGHTINGS = """SELECT s.*, name, file, nearby, bytes, width, height FROM sightings s
     CROSS JOIN photos p ON p.id = s.photo LEFT JOIN individuals i ON i.id = s.individual"""
 
@@ -40,6 +41,19 @@ class Visit:
     day: str
     site: str | None
     sightings: int
+
+
+@dataclass(frozen=True)
+class Debut:
+    day: str | None  # on which an individual was first seen
+    sighting: int  # the first that it was added with
+
+
+@dataclass(frozen=True)
+class Naming:
+    sighting: int
+    was: int | None  # rows of individuals
+    now: int | None
 
 
 @dataclass(frozen=True)
@@ -149,16 +163,20 @@ def counts(store: Store) -> dict[str, int]:
     return dict(store.rows(query)[0])
 
 
-def discovery_curve(store: Store) -> list[tuple[str, int]]:
-    """Each day on which an individual was first seen, with the number known by then."""
-    query = """SELECT day, sum(count(*)) OVER (ORDER BY day) FROM (
-        SELECT (SELECT substr(min(date), 1, 10) FROM sightings WHERE individual = i.id) AS day
-        FROM individuals i WHERE sightings > 0) WHERE day IS NOT NULL GROUP BY day"""
-    return [(day, known) for day, known in store.rows(query)]
+def debuts(store: Store, individual: int | None = None) -> dict[int, Debut]:
+    """By the individual's row: of all, or of one."""
+    query = f"""SELECT id, (SELECT substr(min(date), 1, 10) FROM sightings WHERE individual = i.id),
+        (SELECT min(id) FROM sightings WHERE individual = i.id)
+        FROM individuals i WHERE sightings > 0 AND id {">" if individual is None else "="} ?"""
+    return {row: Debut(day, first) for row, day, first in store.rows(query, individual or 0)}
 
 
-def first_sightings(store: Store) -> list[int]:
-    """The number of each individual's first sighting, ascending: a discovery curve that needs no dates."""
-    query = """SELECT (SELECT min(id) FROM sightings WHERE individual = i.id) AS first
-        FROM individuals i WHERE sightings > 0 ORDER BY first"""
-    return [row[0] for row in store.rows(query)]
+def namings_since(store: Store, decision: int) -> list[Naming] | None:
+    """In order, for whoever keeps a summary up to date. None if sightings have changed in any other way."""
+    query = """SELECT item, old, new FROM changes INDEXED BY by_decision
+        WHERE decision > ? AND kind IN ('sightings', 'state') ORDER BY decision, id LIMIT ?"""
+    rows = store.rows(query, decision, _MOST_NAMINGS)
+    changes = [(item, json.loads(old or "{}"), json.loads(new or "{}")) for item, old, new in rows]
+    if len(rows) == _MOST_NAMINGS or any(new.keys() != {"individual"} for _, _, new in changes):
+        return None
+    return [Naming(item, old["individual"], new["individual"]) for item, old, new in changes]

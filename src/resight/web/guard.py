@@ -92,7 +92,7 @@ class Guard:
     def _without_token(self, request: Request) -> Response | None:
         if self._access.token is None:
             return None
-        cookie = f"resight-{request.headers['host'].rpartition(':')[2].strip(']')}"  # cookies ignore ports
+        cookie = f"resight-{request.scope['server'][1]}"  # cookies ignore ports
         if request.scope["path"] == "/" and self._access.accepts(request.query_params.get("token", "")):
             welcome = RedirectResponse("/", 303)  # which takes the token out of the address bar
             welcome.set_cookie(cookie, self._access.token, httponly=True, samesite="lax")

@@ -58,6 +58,12 @@ def add(bench: Bench, key: str, meaning: Meaning) -> Report:
     return bench.intake.add(key, meaning)
 
 
+@router.post("/uploads/{key}/stop", status_code=204)
+def stop(bench: Bench, key: str) -> None:
+    """Stop an add after its next few photos. Nothing of it shows, and adding it again carries on."""
+    bench.intake.stop(key)
+
+
 @router.get("/uploads")
 def uploads(bench: Bench) -> list[Report]:
     """The unfinished uploads, and those added since the server started."""

@@ -38,7 +38,8 @@ async function show() {
   const [path, query] = location.hash.slice(2).split("?");
   const name = Object.hasOwn(PAGES, path) ? path : "overview";
   const tab = TABS.find(([tab]) => tab === (UNDER[name] ?? name));
-  for (const a of document.querySelectorAll("nav a")) a.ariaCurrent = a.hash === `#/${tab[0]}` ? "page" : null;
+  for (const a of document.querySelectorAll("nav a"))
+    a.ariaCurrent = a.hash === `#/${tab[0]}` ? "page" : null;
   document.title = `${tab[1]} · ${status.catalog} · Resight`;
   document.querySelector("dialog")?.close();
   setPageKeys([]);

@@ -37,7 +37,13 @@ function field(name, schema, required) {
 function fieldsOf(schema, isInput) {
   const { properties, required = [] } = objectIn(schema) ?? {};
   const fields = Object.entries(properties ?? {});
-  return properties && h("ul", fields.map(([name, each]) => field(name, each, isInput && required.includes(name))));
+  return (
+    properties &&
+    h(
+      "ul",
+      fields.map(([name, each]) => field(name, each, isInput && required.includes(name))),
+    )
+  );
 }
 
 function body(title, content, isInput) {
@@ -51,7 +57,13 @@ function call({ path, method, description, parameters, requestBody, responses })
     "details.card",
     h("summary", h(`b.${method}`, method.toUpperCase()), h("code", path), h("span", prose(first))),
     h("p", prose(more.join(" "))),
-    parameters && [h("h3", "Parameters"), h("ul", parameters.map((p) => field(p.name, p.schema, p.required)))],
+    parameters && [
+      h("h3", "Parameters"),
+      h(
+        "ul",
+        parameters.map((p) => field(p.name, p.schema, p.required)),
+      ),
+    ],
     body("Body", requestBody?.content, true),
     body("Answer", Object.values(responses)[0].content, false),
   );

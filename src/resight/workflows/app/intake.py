@@ -47,6 +47,7 @@ class _Job:
     progress: Progress | None = None
     outcome: Outcome | None = None
     fault: str | None = None
+    is_stopped: bool = False
 
 
 class Intake(Worker):
@@ -76,16 +77,20 @@ class Intake(Worker):
             if meaning.folders is None and any(job.upload.subfolders().values()):
                 raise InputError("Say what the folders mean: `folders` is identity, site or none.")
             job.upload.is_open = False
-            job.meaning, job.fault, job.state = meaning, None, "waiting"
+            job.meaning, job.fault, job.is_stopped, job.state = meaning, None, False, "waiting"
         self.wake()
         return self.report(key)
+
+    def stop(self, key: str) -> None:
+        """The upload is then open again, and adding it once more carries on."""
+        self._job(key).is_stopped = True
 
     def discard(self, key: str) -> None:
         """Forget an upload. Its photos go too, unless the catalogue holds them."""
         job = self._job(key)
         with job.upload.lock:
             if job.state in ("waiting", "adding"):
-                raise InputError("These photos are being added. Wait for that, and then undo it.")
+                raise InputError("These photos are being added. Stop that first.")
             job.upload.is_open = False
             if self._jobs.pop(key, None) and job.state == "open":
                 job.upload.finish(self._catalog.store)
@@ -119,8 +124,8 @@ class Intake(Worker):
 
     def _added(self, job: _Job) -> Outcome:
         def on_progress(done: int, total: int) -> None:
-            if self.stopping.is_set():
-                raise InputError("Resight stopped. Add the photos again to carry on.")
+            if job.is_stopped or self.stopping.is_set():
+                raise InputError("Stopped. Add the photos again to carry on.")
             job.progress = Progress(done, total)
 
         meaning = job.meaning

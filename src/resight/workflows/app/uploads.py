@@ -18,6 +18,8 @@ import pandas as pd
 
 from resight.catalog.exports.labels import folder_name
 from resight.catalog.store import Store
+from resight.data.catalog_file import photo_file
+from resight.data.cells import tidy
 from resight.data.copies import file_digests
 from resight.data.images import Picture, UnreadablePicture, thumbnail
 from resight.data.photos import is_photo
@@ -101,11 +103,11 @@ class Upload:
 
     def finish(self, store: Store) -> None:
         """Delete the copies that the catalogue has no use for, not even in an undo."""
-        query = "SELECT nearby FROM photos WHERE content = ?"
-        files = {str(self.folder / stored): stored for stored in self.names}
-        for file, content in file_digests(files).items():
-            if not (store.value(query, content.hex()) or "").endswith(f"{self.folder.name}/{files[file]}"):
-                Path(file).unlink()
+        for file, content in file_digests(str(self.folder / stored) for stored in self.names).items():
+            held = store.rows("SELECT * FROM photos WHERE content = ?", content.hex())
+            with suppress(FileNotFoundError):  # the catalogue's own is lost, so this may be the last
+                if not held or not Path(file).samefile(photo_file(held[0], store.home)):
+                    Path(file).unlink()
         for leftover in (*self.folder.glob(".partial-*"), self.folder / LIST):
             leftover.unlink(missing_ok=True)
         for folder, _, _ in os.walk(self.folder, topdown=False):
@@ -127,5 +129,5 @@ def called(scratch: Path, name: str) -> Iterator[None]:
 
 
 def _parts(name: str) -> list[str]:
-    plain = re.sub(r"[\ud800-\udfff]", "_", name).replace("\\", "/")
+    plain = re.sub(r"[\ud800-\udfff]", "_", tidy(name)).replace("\\", "/")
     return [part for part in PurePosixPath(plain).parts if part.strip("./")]

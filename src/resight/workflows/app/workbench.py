@@ -24,7 +24,7 @@ class Workbench:
         self.adviser = Adviser(catalog)
         self.opinions = Opinions(self.store, self.adviser)
         self.queue = Queue(self.store, self.opinions)
-        self.groups = Groups(self.store, self.opinions)
+        self.groups = Groups(self.store)
         self.doubts = Doubts(self.store, self.adviser)
         self.intake = Intake(catalog)
         self.overviews = Overviews(self.store)

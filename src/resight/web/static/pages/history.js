@@ -19,8 +19,18 @@ export default async function history() {
   }
 
   await load();
-  if (!rows.children.length) return emptyState("Nothing has been decided yet", "Every change will be listed here.", link("Add photos", "#/add", ".primary"));
-  return h("div.column", heading("History", "Any decision can be undone, unless a later one rests on it."), rows, h("div.more", more));
+  if (!rows.children.length)
+    return emptyState(
+      "Nothing has been decided yet",
+      "Every change will be listed here.",
+      link("Add photos", "#/add", ".primary"),
+    );
+  return h(
+    "div.column",
+    heading("History", "Any decision can be undone, unless a later one rests on it."),
+    rows,
+    h("div.more", more),
+  );
 }
 
 function row({ number, time, action, summary, undone_by }) {

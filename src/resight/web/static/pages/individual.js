@@ -14,7 +14,13 @@ export default async function individual({ query, setKeys }) {
   const sightings = await sightingsOf(found);
 
   function rename() {
-    const input = h("input", { name: "name", value: name, required: true, maxLength: 200, autocomplete: "off" });
+    const input = h("input", {
+      name: "name",
+      value: name,
+      required: true,
+      maxLength: 200,
+      autocomplete: "off",
+    });
     showForm(`Rename ${name}`, labelled("New name", input), "Rename", async (values) => {
       await decide("rename", { identity: name, new_name: values.name, seen });
       go(placeOf(values.name.trim()));

@@ -8,7 +8,12 @@ const PAGE = 60;
 
 export default async function individuals({ query, setKeys }) {
   const value = query.get("search") ?? "";
-  const input = h("input", { type: "search", value, placeholder: "Search names  ( / )", ariaLabel: "Search names" });
+  const input = h("input", {
+    type: "search",
+    value,
+    placeholder: "Search names  ( / )",
+    ariaLabel: "Search names",
+  });
   const [grid, nothing] = [h("div.tiles"), h("div")];
   let last = "";
   const more = button("Show more", () => load(last));
@@ -22,7 +27,10 @@ export default async function individuals({ query, setKeys }) {
     grid.append(...found.map((each) => card(each, page.covers[each.cover])));
     last = found.at(-1)?.name ?? "";
     more.hidden = page.individuals.length <= PAGE;
-    fill(nothing, !last && (search ? emptyState("Nobody has such a name", "Any part of a name will do.") : nobodyYet()));
+    fill(
+      nothing,
+      !last && (search ? emptyState("Nobody has such a name", "Any part of a name will do.") : nobodyYet()),
+    );
   }
 
   input.oninput = () => {
@@ -58,5 +66,7 @@ const nobodyYet = () =>
   emptyState(
     "Nobody has a name yet",
     "Individuals appear here as you name them.",
-    status.unnamed ? link("Name the groups", "#/groups", ".primary") : link("Add photos", "#/add", ".primary"),
+    status.unnamed
+      ? link("Name the groups", "#/groups", ".primary")
+      : link("Add photos", "#/add", ".primary"),
   );

@@ -13,12 +13,19 @@ const STEPS = [
 export default async function overview() {
   const { counts, known_by_day: byDay, known_by_sighting: bySighting } = (await get("/overview")).overview;
   if (!counts.sightings) return welcome();
-  const figure = (label, value, href) => h(href ? "a.card" : "div.card", href && { href }, h("span.value", number(value)), label);
+  const figure = (label, value, href) =>
+    h(href ? "a.card" : "div.card", href && { href }, h("span.value", number(value)), label);
   const points = byDay.length ? byDay : bySighting;
-  const next = counts.individuals ? link(`Review ${counted(counts.unnamed, "sighting")}`, "#/review", ".primary") : link("Name the groups", "#/groups", ".primary");
+  const next = counts.individuals
+    ? link(`Review ${counted(counts.unnamed, "sighting")}`, "#/review", ".primary")
+    : link("Name the groups", "#/groups", ".primary");
   return h(
     "div.column",
-    heading(status.catalog, "Every name here was given or confirmed by a person.", counts.unnamed > 0 && next),
+    heading(
+      status.catalog,
+      "Every name here was given or confirmed by a person.",
+      counts.unnamed > 0 && next,
+    ),
     h(
       "div.figures",
       figure("Individuals", counts.individuals, "#/individuals"),
@@ -31,11 +38,18 @@ export default async function overview() {
       h(
         "section.card",
         h("h2", "Discovery curve"),
-        h("p.aside", `Individuals known, by ${byDay.length ? "date" : "sighting number, since none has a date"}. It levels off once most of the population has been seen.`),
+        h(
+          "p.aside",
+          `Individuals known, by ${byDay.length ? "date" : "sighting number, since none has a date"}. It levels off once most of the population has been seen.`,
+        ),
         discoveryCurve(points, byDay.length > 0),
       ),
     h("section", h("h2", "Exports"), exportCards()),
-    h("footer.aside", `Model: ${status.model}, ${status.markings ? "with" : "without"} markings · `, h("a", { href: "/docs" }, "HTTP API")),
+    h(
+      "footer.aside",
+      `Model: ${status.model}, ${status.markings ? "with" : "without"} markings · `,
+      h("a", { href: "/docs" }, "HTTP API"),
+    ),
   );
 }
 
@@ -43,6 +57,9 @@ const welcome = () =>
   h(
     "div.column",
     heading(`Welcome to ${status.catalog}`, "This catalogue is empty. Three steps fill it."),
-    h("ol.steps", STEPS.map(([title, text]) => h("li.card", h("h2", title), h("p", text)))),
+    h(
+      "ol.steps",
+      STEPS.map(([title, text]) => h("li.card", h("h2", title), h("p", text))),
+    ),
     link("Add photos", "#/add", ".primary.large"),
   );

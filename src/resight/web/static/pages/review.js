@@ -2,7 +2,7 @@ import { get, pictureOf, post } from "../parts/api.js";
 import { editBox } from "../parts/boxes.js";
 import { Comparison } from "../parts/comparison.js";
 import { decide, remember, undoLast } from "../parts/decisions.js";
-import { button, emptyState, fill, h, link, percent } from "../parts/dom.js";
+import { button, chanceTag, emptyState, fill, h, link, percent } from "../parts/dom.js";
 import { pickIndividual } from "../parts/picker.js";
 import { go, placeOf } from "../parts/places.js";
 import { editDetails } from "../parts/sightings.js";
@@ -14,8 +14,10 @@ async function loadCard(number = null, except = null) {
   if (!number) return null;
   const card = await get(`/sightings/${number}/candidates`);
   if (card.sighting.identity !== null) return loadCard(null, except);
-  for (const each of card.candidates) Object.assign(each, { photos: [card.sightings[each.sighting]], shown: 0 });
-  const pair = [card.sighting, card.candidates[0]?.photos[0]].filter(Boolean);
+  for (const each of card.candidates)
+    Object.assign(each, { photos: [card.sightings[each.sighting]], shown: 0 });
+  card.best = card.candidates[0];
+  const pair = [card.sighting, card.best?.photos[0]].filter(Boolean);
   card.preloaded = pair.map((sighting) => h("img", { src: pictureOf(sighting, "large") }));
   return card;
 }
@@ -31,25 +33,44 @@ export default async function review({ query, signal, setKeys }) {
   const candidate = () => card.candidates[place];
   const here = () => `#/review?sighting=${card.sighting.number}`;
   const again = () => go(here());
-  const decision = (action, body) => decide(action, { ...body, seen: card.revision }, here());
+
+  async function decision(action, body) {
+    try {
+      await decide(action, { ...body, seen: card.revision }, here());
+    } catch (fault) {
+      if (fault.status === 400) again(); // perhaps the candidate was renamed or merged meanwhile
+      throw fault;
+    }
+  }
 
   function begin(next) {
     [card, place] = [next, 0];
     if (!card) return fill(page, finished());
-    if (!page.contains(strip)) fill(page, comparison.element, h("div.choices", strip, h("div.actions", tools)), controls);
+    if (!page.contains(strip))
+      fill(page, comparison.element, h("div.choices", strip, h("div.actions", tools)), controls);
     ahead = loadCard(null, card.sighting.number).catch(() => null);
     draw();
   }
 
-  /** A new individual may well be the next photo's match, and the card that was loaded ahead lacks it. */
+  /** A surprise, such as a new individual, may be the next photo's match, which the card loaded ahead lacks. */
   const advance = async (isFresh = false) => begin((!isFresh && (await ahead)) || (await loadCard()));
 
   function draw() {
-    const novelty = card.decision === "new" && h("span.tag.warning", `Likely new: ${percent(card.probability_new)}`);
-    const title = [h("h2", `Sighting ${card.sighting.number}`), novelty, card.skipped && h("span.tag", "Skipped before")];
-    const other = candidate() ? { sighting: candidate().photos[candidate().shown], title: titleOf(candidate(), card.sighting, turn) } : { instead: nobody() };
+    const novelty =
+      card.decision === "new" && h("span.tag.warning", `Likely new: ${percent(card.probability_new)}`);
+    const title = [
+      h("h2", `Sighting ${card.sighting.number}`),
+      novelty,
+      card.skipped && h("span.tag", "Skipped before"),
+    ];
+    const other = candidate()
+      ? { sighting: candidate().photos[candidate().shown], title: titleOf(candidate(), card.sighting, turn) }
+      : { instead: nobody() };
     comparison.show({ sighting: card.sighting, title }, other);
-    fill(strip, card.candidates.map((each, at) => thumbnail(each, at === place, () => choose(at))));
+    fill(
+      strip,
+      card.candidates.map((each, at) => thumbnail(each, at === place, () => choose(at))),
+    );
     for (const control of controls.querySelectorAll(".primary, .danger")) control.disabled = !candidate();
   }
 
@@ -70,9 +91,9 @@ export default async function review({ query, signal, setKeys }) {
     if (card) draw();
   }
 
-  async function name(identity, isNew) {
+  async function name(identity, isSurprise) {
     await decision("name", { sightings: [card.sighting.number], identity });
-    await advance(isNew);
+    await advance(isSurprise);
   }
 
   async function different() {
@@ -92,7 +113,13 @@ export default async function review({ query, signal, setKeys }) {
     const chosen = await pickIndividual("Compare with, or give a new name", { allowNew: true });
     if (!chosen) return;
     if (!chosen.cover) return name(chosen.name, true);
-    const found = { identity: chosen.name, sighting: chosen.cover.number, probability: null, photos: [chosen.cover], shown: 0 };
+    const found = {
+      identity: chosen.name,
+      sighting: chosen.cover.number,
+      probability: null,
+      photos: [chosen.cover],
+      shown: 0,
+    };
     if (!card.candidates.some(({ identity }) => identity === chosen.name)) card.candidates.push(found);
     choose(card.candidates.findIndex(({ identity }) => identity === chosen.name));
   }
@@ -106,7 +133,12 @@ export default async function review({ query, signal, setKeys }) {
   const guarded = (actions) => actions.map((action) => ({ ...action, run: alone(action.run) }));
   const asButton = ({ key, label, run, kind }) => button(label, run, { key, kind });
   const verdicts = guarded([
-    { key: "s", label: "Same", run: () => candidate() && name(candidate().identity, false), kind: ".primary" },
+    {
+      key: "s",
+      label: "Same",
+      run: () => candidate() && name(candidate().identity, candidate() !== card.best),
+      kind: ".primary",
+    },
     { key: "d", label: "Different", run: () => candidate() && different(), kind: ".danger" },
     { key: "n", label: "New individual", run: () => name(null, true) },
     { key: "k", label: "Skip", run: skip },
@@ -115,7 +147,11 @@ export default async function review({ query, signal, setKeys }) {
   const edits = guarded([
     { key: "f", label: "Find or name", run: find },
     { key: "b", label: "Edit box", run: () => editBox(card.sighting.number, again, here()) },
-    { key: "e", label: "Edit details", run: () => editDetails([card.sighting], card.revision, again, here()) },
+    {
+      key: "e",
+      label: "Edit details",
+      run: () => editDetails([card.sighting], card.revision, again, here()),
+    },
   ]);
   const moves = [
     { key: "←", label: "Candidate before", run: () => choose(place - 1) },
@@ -137,12 +173,18 @@ export default async function review({ query, signal, setKeys }) {
 
 function titleOf({ identity, probability, photos, shown, isWhole }, sighting, turn) {
   const sides = [sighting.side, photos[shown].side].sort().join();
-  const arrow = (step, label, sign) => h("button", { ariaLabel: label, title: label, onclick: () => turn(step) }, sign);
+  const arrow = (step, label, sign) =>
+    h("button", { ariaLabel: label, title: label, onclick: () => turn(step) }, sign);
   return [
     h("h2", h("a", { href: placeOf(identity), title: identity }, identity)),
-    probability !== null && h(`span.tag${probability >= 0.5 ? ".likely" : ""}`, { title: "The probability that this is the same animal" }, percent(probability)),
+    chanceTag(probability),
     sides === "left,right" && h("span.tag.warning", "Other side"),
-    h("span.pager", isWhole ? `Photo ${shown + 1} of ${photos.length}` : "Other photos", arrow(-1, "Photo before", "↑"), arrow(1, "Next photo", "↓")),
+    h(
+      "span.pager",
+      isWhole ? `Photo ${shown + 1} of ${photos.length}` : "Other photos",
+      arrow(-1, "Photo before", "↑"),
+      arrow(1, "Next photo", "↓"),
+    ),
   ];
 }
 
@@ -157,12 +199,18 @@ const thumbnail = ({ identity, probability, photos }, isChosen, onclick) =>
 const nobody = () =>
   status.has_names
     ? emptyState("No candidate is left", "Make it a new individual, find one by name, or skip it for now.")
-    : emptyState("Nobody has a name yet", "Make this the first individual, or start faster from the suggested groups.", link("Name the groups", "#/groups"));
+    : emptyState(
+        "Nobody has a name yet",
+        "Make this the first individual, or start faster from the suggested groups.",
+        link("Name the groups", "#/groups"),
+      );
 
 const finished = () =>
   emptyState(
     "Nothing waits for review",
-    status.adding ? "Photos are being added, and will appear here." : "Photos without a name appear here, surest match first.",
+    status.adding
+      ? "Photos are being added, and will appear here."
+      : "Photos without a name appear here, surest match first.",
     link("Add photos", "#/add", ".primary"),
     link("Check the names", "#/checks"),
   );

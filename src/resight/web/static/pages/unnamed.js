@@ -3,7 +3,8 @@ import { sightingsOf } from "../parts/sightings.js";
 
 export default async function unnamed({ setKeys }) {
   const sightings = await sightingsOf(null);
-  if (sightings.isEmpty) return emptyState("Every sighting has a name", "", link("Individuals", "#/individuals"));
+  if (sightings.isEmpty)
+    return emptyState("Every sighting has a name", "", link("Individuals", "#/individuals"));
   setKeys(sightings.keys);
   return h(
     "div.column",

@@ -19,7 +19,7 @@ async function call(method, path, query = {}, body = undefined) {
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
   const message = answer?.detail ?? "Resight has a fault. Its terminal has the details.";
-  throw Object.assign(new Error(message), { isStale: response.status === 409 });
+  throw Object.assign(new Error(message), { status: response.status, isStale: response.status === 409 });
 }
 
 export const get = (path, query) => call("GET", path, query);

@@ -14,16 +14,30 @@ export async function editBox(number, onDone, back) {
   const inside = (point) => point.map((value, axis) => Math.round(Math.min(size[axis], Math.max(0, value))));
   const [x, y, width, height] = sighting.bbox ?? [0, 0, ...size];
   let corners = [inside([x, y]), inside([x + width, y + height])];
-  const boxOf = ([a, b]) => [Math.min(a[0], b[0]), Math.min(a[1], b[1]), Math.abs(a[0] - b[0]), Math.abs(a[1] - b[1])];
+  const boxOf = ([a, b]) => [
+    Math.min(a[0], b[0]),
+    Math.min(a[1], b[1]),
+    Math.abs(a[0] - b[0]),
+    Math.abs(a[1] - b[1]),
+  ];
   const rectangle = ([x, y, width, height], kind) => svg("rect", { x, y, width, height, class: kind });
-  const allCorners = ([[x, y], [u, v]] = corners) => [[x, y], [u, y], [u, v], [x, v]];
+  const allCorners = ([[x, y], [u, v]] = corners) => [
+    [x, y],
+    [u, y],
+    [u, v],
+    [x, v],
+  ];
 
   const drawn = svg("g");
   const photo = svg("image", { href: pictureOf(sighting, "whole"), width: size[0], height: size[1] });
   const others = beside.filter(({ bbox }) => bbox).map(({ bbox }) => rectangle(bbox, "other"));
   const sheet = svg("svg", { class: "boxing", viewBox: `0 0 ${size.join(" ")}` }, photo, others, drawn);
-  const hint = h("p.aside", "Drag to draw a box, or drag a corner. Arrow keys move it, and with Shift resize it.");
-  photo.onerror = () => fill(hint, "The original photo is missing or has changed, so its box cannot be edited.");
+  const hint = h(
+    "p.aside",
+    "Drag to draw a box, or drag a corner. Arrow keys move it, and with Shift resize it.",
+  );
+  photo.onerror = () =>
+    fill(hint, "The original photo is missing or has changed, so its box cannot be edited.");
 
   function draw() {
     const shade = `M0 0H${size[0]}V${size[1]}H0Z M${allCorners().join(" ")}Z`;
@@ -37,7 +51,12 @@ export async function editBox(number, onDone, back) {
   }
 
   function change(wanted) {
-    if (boxOf(wanted).slice(2).every((length) => length >= SMALLEST)) corners = wanted;
+    if (
+      boxOf(wanted)
+        .slice(2)
+        .every((length) => length >= SMALLEST)
+    )
+      corners = wanted;
     draw();
   }
 
@@ -64,10 +83,14 @@ export async function editBox(number, onDone, back) {
     h("button.button", { value: "another" }, "Add as another animal"),
     sighting.bbox && h("button.button", { value: "whole" }, "Use the whole photo"),
   ];
-  const dialog = showForm(`Box of sighting ${number}`, [hint, sheet], "Save box", save, { kind: ".wide", others: buttons });
+  const dialog = showForm(`Box of sighting ${number}`, [hint, sheet], "Save box", save, {
+    kind: ".wide",
+    others: buttons,
+  });
   dialog.onkeydown = ({ key, shiftKey }) => {
     const [x, y, width, height] = boxOf(corners);
-    const moved = (point) => inside(point.map((value, axis) => value + (ARROWS[key][axis] * size[axis]) / 50));
+    const moved = (point) =>
+      inside(point.map((value, axis) => value + (ARROWS[key][axis] * size[axis]) / 50));
     if (ARROWS[key]) change([shiftKey ? [x, y] : moved([x, y]), moved([x + width, y + height])]);
   };
 }

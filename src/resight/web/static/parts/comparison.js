@@ -12,7 +12,11 @@ let showsMarks = false;
 
 export function facts({ date, site, side, species, file_name }) {
   const known = [date && moment(date), site, side && `${SIDES[side]} side`, species].filter(Boolean);
-  return h("p.facts", known.map((fact) => h("span", fact)), h("span.file", { title: file_name }, file_name));
+  return h(
+    "p.facts",
+    known.map((fact) => h("span", fact)),
+    h("span.file", { title: file_name }, file_name),
+  );
 }
 
 export class Comparison {
@@ -43,7 +47,9 @@ export class Comparison {
       fill(this.#panes[side], instead ?? [h("figcaption", h("div", title), facts(sighting)), viewer.element]);
       if (sighting) viewer.show(sighting);
     });
-    this.#pair = sides.every(({ sighting }) => sighting) ? sides.map(({ sighting }) => sighting.number) : null;
+    this.#pair = sides.every(({ sighting }) => sighting)
+      ? sides.map(({ sighting }) => sighting.number)
+      : null;
     this.#loadMarks();
   }
 
@@ -67,7 +73,12 @@ export class Comparison {
       const ends = [this.#viewers[0].locate(x, y), this.#viewers[1].locate(otherX, otherY)];
       const points = ends.filter(Boolean).map(([across, down]) => [across - left, down - top]);
       const rings = points.map(([cx, cy]) => svg("circle", { cx, cy, r: 6 }));
-      return svg("g", { stroke: COLOURS[place % COLOURS.length] }, svg("polyline", { points: points.join(" ") }), rings);
+      return svg(
+        "g",
+        { stroke: COLOURS[place % COLOURS.length] },
+        svg("polyline", { points: points.join(" ") }),
+        rings,
+      );
     });
     fill(this.#lines, shapes);
   }
@@ -76,7 +87,13 @@ export class Comparison {
 /** A last look at two sightings before a decision. The rest is as for `showForm`. */
 export function showComparison(title, sightings, label, submit, others = []) {
   const comparison = new Comparison();
-  comparison.show(...sightings.map((sighting) => ({ sighting, title: h("h3", sighting.identity) })));
+  comparison.show(
+    ...sightings.map((sighting) => ({
+      sighting,
+      title: h("h3", sighting.identity ?? `Sighting ${sighting.number}`),
+    })),
+  );
   const options = { kind: ".wide", others: [others, comparison.marksButton] };
-  showForm(title, comparison.element, label, submit, options).onkeydown = (event) => void press(comparison.keys, event);
+  showForm(title, comparison.element, label, submit, options).onkeydown = (event) =>
+    void press(comparison.keys, event);
 }

@@ -3,7 +3,12 @@ import { button, h } from "./dom.js";
 
 export function showDialog(title, content, kind = "") {
   const close = h("button.close", { ariaLabel: "Close", tabIndex: -1, onclick: () => dialog.close() }, "×");
-  const dialog = h(`dialog${kind}`, { ariaLabel: title, tabIndex: -1 }, h("header", h("h2", title), close), content);
+  const dialog = h(
+    `dialog${kind}`,
+    { ariaLabel: title, tabIndex: -1 },
+    h("header", h("h2", title), close),
+    content,
+  );
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();

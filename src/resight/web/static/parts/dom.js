@@ -26,9 +26,14 @@ export const kbd = (key) => h("kbd", { ariaHidden: "true" }, key.length === 1 ? 
 export const link = (label, href, kind = "") => h(`a.button${kind}`, { href }, label);
 export const button = (label, onclick, { key, kind = "" } = {}) =>
   h(`button.button${kind}`, { type: "button", onclick: () => onclick() }, label, key && kbd(key));
-export const labelled = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+export const labelled = (label, control, hint) =>
+  h("label.field", h("span", label), control, hint && h("small", hint));
 export const choice = (name, options, value = "") =>
-  h("select", { name }, Object.entries(options).map(([key, text]) => new Option(text, key, false, key === value)));
+  h(
+    "select",
+    { name },
+    Object.entries(options).map(([key, text]) => new Option(text, key, false, key === value)),
+  );
 export const emptyState = (title, text, ...actions) =>
   h("div.empty", h("h2", title), h("p", text), h("div.actions", actions));
 export const heading = (title, intro, ...actions) =>
@@ -48,4 +53,12 @@ export function moment(written) {
 }
 
 /** Rounding must not claim certainty. */
-export const percent = (share) => (share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`);
+export const percent = (share) =>
+  share > 0.99 ? ">99%" : share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`;
+export const chanceTag = (probability) =>
+  probability !== null &&
+  h(
+    `span.tag${probability >= 0.5 ? ".likely" : ""}`,
+    { title: "The probability of one and the same animal" },
+    percent(probability),
+  );

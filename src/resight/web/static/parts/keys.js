@@ -28,7 +28,11 @@ addEventListener("keydown", (event) => {
 export function showKeys() {
   const list = (title, keys) =>
     keys.length > 0 &&
-    h("div", h("h3", title), keys.map(({ key, label }) => h("p", h("span", key.split(" ").map(kbd)), label)));
+    h(
+      "div",
+      h("h3", title),
+      keys.map(({ key, label }) => h("p", h("span", key.split(" ").map(kbd)), label)),
+    );
   showDialog("Keys", h("div.keys", list("On this page", pageKeys), list("Everywhere", globalKeys)));
 }
 

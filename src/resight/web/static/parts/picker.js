@@ -18,12 +18,17 @@ export function pickIndividual(title, { allowNew = false, except = null } = {}) 
     const typed = input.value.trim();
     const { individuals, covers } = await get("/individuals", { search: typed, limit: SHOWN });
     if (typed !== input.value.trim()) return;
-    const found = individuals.filter(({ name }) => name !== except).map((each) => ({ ...each, cover: covers[each.cover] }));
+    const found = individuals
+      .filter(({ name }) => name !== except)
+      .map((each) => ({ ...each, cover: covers[each.cover] }));
     const exact = found.find(({ name }) => name.toLowerCase() === typed.toLowerCase());
     // What was typed comes first, so that a quick Enter never picks a longer name.
     const first = exact ?? (allowNew && typed && { name: typed });
     options = [first, ...found.filter((option) => option !== exact)].filter(Boolean);
-    fill(list, options.length ? options.map(row) : h("p.aside", typed ? "Nobody has such a name." : "Type a name."));
+    fill(
+      list,
+      options.length ? options.map(row) : h("p.aside", typed ? "Nobody has such a name." : "Type a name."),
+    );
     highlight(0);
   }
 

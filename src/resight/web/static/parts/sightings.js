@@ -20,14 +20,24 @@ export function editDetails(sightings, seen, onDone, back) {
     before[name] = name === "date" ? value.replace("T", " ") : value;
     const placeholder = values.size > 1 ? "Several" : name === "date" ? "Like 2024-03-28 14:05" : "";
     const sides = () => choice(name, { "": placeholder || "Unknown", ...SIDES }, value);
-    return labelled(label, name === "side" ? sides() : h("input", { name, value: before[name], placeholder }));
+    return labelled(
+      label,
+      name === "side" ? sides() : h("input", { name, value: before[name], placeholder }),
+    );
   });
-  showForm(`Details of ${counted(sightings.length, "sighting")}`, h("div.fields", fields), "Save", async (values) => {
-    const details = Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== before[name]));
-    if (!Object.keys(details).length) return;
-    await decide("correct", { sightings: sightings.map(({ number }) => number), details, seen }, back);
-    onDone();
-  });
+  showForm(
+    `Details of ${counted(sightings.length, "sighting")}`,
+    h("div.fields", fields),
+    "Save",
+    async (values) => {
+      const details = Object.fromEntries(
+        Object.entries(values).filter(([name, value]) => value !== before[name]),
+      );
+      if (!Object.keys(details).length) return;
+      await decide("correct", { sightings: sightings.map(({ number }) => number), details, seen }, back);
+      onDone();
+    },
+  );
 }
 
 /** `owner` is { name, sightings }, or null for the unnamed. */
@@ -36,7 +46,7 @@ export async function sightingsOf(owner) {
   const more = button("Show more", loadMore);
   const tiles = new Tiles(showBar, (sighting) => [
     !owner && link("Review", `#/review?sighting=${sighting.number}`, ".primary"),
-    button("Edit the box", () => editBox(sighting.number, reload)),
+    button("Edit box", () => editBox(sighting.number, reload)),
     button("Edit details", () => editDetails([sighting], seen, reload)),
   ]);
   let seen;
@@ -59,14 +69,21 @@ export async function sightingsOf(owner) {
   }
 
   async function move() {
-    const chosen = await pickIndividual(owner ? "Move to" : "Name as", { allowNew: true, except: owner?.name });
+    const chosen = await pickIndividual(owner ? "Move to" : "Name as", {
+      allowNew: true,
+      except: owner?.name,
+    });
     if (chosen) await change("name", { identity: chosen.name });
   }
 
   const actions = [
     { key: "f", label: owner ? "Move to…" : "Name as…", run: move },
-    { key: "n", label: "New individual", run: () => (owner ? change("split", { identity: owner.name }) : change("name")) },
-    owner && { key: "d", label: "Take the name away", run: () => change("unname") },
+    {
+      key: "n",
+      label: "New individual",
+      run: () => (owner ? change("split", { identity: owner.name }) : change("name")),
+    },
+    owner && { key: "d", label: "Unname", run: () => change("unname") },
     { key: "e", label: "Edit details", run: () => editDetails(tiles.ticked, seen, reload) },
     { key: "delete", label: "Remove", run: () => change("remove"), kind: ".danger" },
   ].filter(Boolean);
@@ -82,6 +99,14 @@ export async function sightingsOf(owner) {
   }
 
   await loadMore();
-  const keys = actions.map(({ key, label, run }) => ({ key, label: `Ticked: ${label}`, run: () => bar.hidden || run() }));
-  return { element: h("div", tiles.element, h("div.more", more), bar), keys: [...tiles.keys, ...keys], isEmpty: !after };
+  const keys = actions.map(({ key, label, run }) => ({
+    key,
+    label: `Ticked: ${label}`,
+    run: () => bar.hidden || run(),
+  }));
+  return {
+    element: h("div", tiles.element, h("div.more", more), bar),
+    keys: [...tiles.keys, ...keys],
+    isEmpty: !after,
+  };
 }

@@ -28,8 +28,17 @@ export class Tiles {
   add(sightings, checked = false) {
     for (const sighting of sightings) {
       const { number, date, site, side, file_name } = sighting;
-      const tick = h("input", { type: "checkbox", checked, ariaLabel: `Sighting ${number}`, onchange: this.onChange });
-      const picture = h("img", { src: pictureOf(sighting), alt: `Enlarge sighting ${number}`, loading: "lazy" });
+      const tick = h("input", {
+        type: "checkbox",
+        checked,
+        ariaLabel: `Sighting ${number}`,
+        onchange: this.onChange,
+      });
+      const picture = h("img", {
+        src: pictureOf(sighting),
+        alt: `Enlarge sighting ${number}`,
+        loading: "lazy",
+      });
       const caption = [date && day(date), site, SIDES[side]].filter(Boolean).join(" · ") || file_name;
       this.#ticks.set(sighting, tick);
       this.element.append(
@@ -51,8 +60,14 @@ export class Tiles {
 function enlarge(sighting, actions) {
   const viewer = new Viewer();
   const buttons = h("div.actions", actions(sighting));
-  buttons.addEventListener("click", ({ target }) => target.closest(".button") && dialog.close(), { capture: true });
-  const dialog = showDialog(`Sighting ${sighting.number}`, [facts(sighting), viewer.element, buttons], ".wide");
+  buttons.addEventListener("click", ({ target }) => target.closest(".button") && dialog.close(), {
+    capture: true,
+  });
+  const dialog = showDialog(
+    `Sighting ${sighting.number}`,
+    [facts(sighting), viewer.element, buttons],
+    ".wide",
+  );
   dialog.onkeydown = (event) => void press(zoomKeys(viewer), event);
   viewer.show(sighting);
 }

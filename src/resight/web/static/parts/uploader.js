@@ -20,12 +20,17 @@ export async function send(files) {
   transfers.set(key, transfer);
   changed();
   const sendOne = async ([name, file]) => {
-    if (file.size > status.most_photo_bytes) throw new Error(`It is past the limit of ${status.most_photo_bytes / 1e6} MB.`);
+    if (file.size > status.most_photo_bytes)
+      throw new Error(`It is past the limit of ${status.most_photo_bytes / 1e6} MB.`);
     await post(`/uploads/${key}/photos`, file, { name });
   };
   const sendAll = async () => {
     for (let next; (next = waiting.pop()); changed()) {
-      const refuse = ({ message }) => transfer.refused.push({ name: next[0], reason: message === UNREACHABLE ? "It did not arrive." : message });
+      const refuse = ({ message }) =>
+        transfer.refused.push({
+          name: next[0],
+          reason: message === UNREACHABLE ? "It did not arrive." : message,
+        });
       await sendOne(next).catch(refuse);
       transfer.done += 1;
     }
@@ -44,7 +49,8 @@ async function filesUnder(entry) {
   if (entry.isFile) return [[entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))]];
   const [reader, entries] = [entry.createReader(), []];
   // A folder comes in batches, until an empty one.
-  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length; ) entries.push(...batch);
+  for (let batch; (batch = await new Promise((...ends) => reader.readEntries(...ends))).length;)
+    entries.push(...batch);
   return (await Promise.all(entries.map(filesUnder))).flat();
 }
 
@@ -64,10 +70,12 @@ export function acceptDrops() {
     if (!hasFiles(event) || document.querySelector("dialog[open]")) return;
     event.preventDefault();
     highlight(false);
-    const found = [...event.dataTransfer.items].filter(({ kind }) => kind === "file").map((item) => {
-      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-      return entry ? filesUnder(entry) : [[file.name, file]];
-    });
+    const found = [...event.dataTransfer.items]
+      .filter(({ kind }) => kind === "file")
+      .map((item) => {
+        const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+        return entry ? filesUnder(entry) : [[file.name, file]];
+      });
     go("#/add");
     await send((await Promise.all(found)).flat());
   });

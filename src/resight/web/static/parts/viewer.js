@@ -32,7 +32,9 @@ export class Viewer {
   /** The thumbnail shows at once, and gives way to the large picture. */
   show(sighting) {
     const alt = `Sighting ${sighting.number}`;
-    const [small, large] = ["small", "large"].map((size) => h("img", { src: pictureOf(sighting, size), alt }));
+    const [small, large] = ["small", "large"].map((size) =>
+      h("img", { src: pictureOf(sighting, size), alt }),
+    );
     if (this.element.dataset.shown === small.src) return;
     this.element.dataset.shown = small.src;
     [this.#zoom, this.#centre] = [1, [0.5, 0.5]];
@@ -47,7 +49,9 @@ export class Viewer {
       const { left, top, width, height } = this.element.getBoundingClientRect();
       const offsets = [at.clientX - left - width / 2, at.clientY - top - height / 2];
       const size = this.#size();
-      this.#centre = this.#centre.map((c, axis) => c + (offsets[axis] / size[axis]) * (1 - this.#zoom / zoom));
+      this.#centre = this.#centre.map(
+        (c, axis) => c + (offsets[axis] / size[axis]) * (1 - this.#zoom / zoom),
+      );
     }
     this.#zoom = zoom;
     this.#place();
@@ -58,7 +62,9 @@ export class Viewer {
     if (!this.#size()) return null;
     const [picture, frame] = [this.#image, this.element].map((each) => each.getBoundingClientRect());
     const [left, top] = [picture.left + x * picture.width, picture.top + y * picture.height];
-    return left >= frame.left && left <= frame.right && top >= frame.top && top <= frame.bottom ? [left, top] : null;
+    return left >= frame.left && left <= frame.right && top >= frame.top && top <= frame.bottom
+      ? [left, top]
+      : null;
   }
 
   #use(image) {
@@ -100,7 +106,11 @@ export class Viewer {
 }
 
 export const zoomKeys = (...viewers) =>
-  [["+", "Zoom in", 1.4], ["-", "Zoom out", 1 / 1.4], ["0", "Fit the pictures", 0]].map(([key, label, factor]) => ({
+  [
+    ["+", "Zoom in", 1.4],
+    ["-", "Zoom out", 1 / 1.4],
+    ["0", "Fit the pictures", 0],
+  ].map(([key, label, factor]) => ({
     key,
     label,
     repeats: true,
