@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from coats import photograph
 from PIL import Image
 
 import resight
@@ -48,3 +49,11 @@ def test_no_file_of_the_users_is_overwritten(photos, tiny_vit):
         resight.cluster(photos, photos.with_name("notes.csv"), model=tiny_vit)
     for _ in range(2):  # its own sheet may go
         assert resight.cluster(photos, photos.with_name("groups.csv"), model=tiny_vit).agreement
+
+
+def test_markings_group_what_the_vector_cannot(tiny_vit, tmp_path):
+    for animal, shot in np.ndindex(12, 6):
+        (tmp_path / str(animal)).mkdir(exist_ok=True)
+        photograph(animal, shot).save(tmp_path / str(animal) / f"{shot}.png")
+    fused, alone = (resight.cluster(tmp_path, model=tiny_vit, local=local) for local in (True, False))
+    assert fused.agreement.adjusted_rand_index > 0.8 > 0.3 > alone.agreement.adjusted_rand_index

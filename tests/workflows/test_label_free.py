@@ -4,14 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from coats import photograph
 from PIL import Image
 from safetensors.torch import load_file
 
 import resight
 from resight import InputError
+from resight.evaluation.agreement import agreement
+from resight.models.sources import find_model
 from resight.training.loop import Trainer
+from resight.training.objectives.self_labelling import SelfLabelling
+from resight.training.photos import Photos
+from resight.training.recipe import load_recipe
 
-SMALL = {"size": 32, "identities_per_batch": 4, "photos_per_identity": 4}
+SMALL = {"size": 32, "identities_per_batch": 4, "photos_per_identity": 4, "link_marks": False}
 
 
 def table_of(folder):
@@ -153,3 +159,31 @@ def test_a_trained_run_adapts_at_its_own_size(herd, trained, tmp_path):
     before, after = (resight.load_model(folder) for folder in (trained, run.folder))
     assert after.card.architecture.size == before.card.architecture.size
     assert after.card.training.identities == before.card.training.identities
+
+
+def test_markings_join_the_headings_of_an_individual_in_the_first_round(tiny_vit):
+    ids = np.arange(72) // 6
+    pixels = np.stack([photograph(animal, shot) for animal, shot in np.ndindex(12, 6)])
+    photos = Photos(pd.DataFrame({"_file": map(str, range(72))}), pixels, np.full(72, -1))
+    source = find_model(tiny_vit)
+    network = source.adapt(source.card.architecture.model_copy(update={"size": (96, 96)}))
+    linked, plain = (
+        SelfLabelling(network, 0, load_recipe("label-free", {"link_marks": on})).before_epoch(network, photos)
+        for on in (True, False)
+    )
+    assert agreement(linked, ids).adjusted_rand_index > 0.8 > 0.3 > agreement(plain, ids).adjusted_rand_index
+
+
+def test_a_sample_of_the_photos_keeps_the_named_ones(herd, tiny_vit, tmp_path, capsys):
+    table = table_of(herd)
+    table.loc[16:, "identity"] = None
+    settings = SMALL | {"training_photos": 40}
+    resight.train(table, tmp_path, model=tiny_vit, steps=1, train_on="all", settings=settings)
+    assert "40 photos (16 of them of 2 identities)" in capsys.readouterr().err
+
+
+def test_a_timed_run_drops_rounds_that_do_not_fit_and_still_replays(herd, tiny_vit, tmp_path):
+    table, settings = table_of(herd)[["path"]][::4], SMALL | {"rounds": 10**6}
+    timed = resight.train(table, tmp_path / "a", model=tiny_vit, minutes=0.06, settings=settings)
+    assert recipe_of(timed)["rounds"] < 10**4
+    assert same_weights(timed, resight.train(table, tmp_path / "b", recipe=timed.folder / "recipe.json"))

@@ -179,6 +179,7 @@ def cluster(
         Path | None,
         Option(metavar="FILE.html", help="Where the sheet of groups goes. By default, beside --out."),
     ] = None,
+    local: Annotated[bool, Option(help="Compare markings as well as vectors.")] = True,
     root: o.Root = None,
     folders: o.Folders = None,
     columns: o.Columns = None,
@@ -187,7 +188,7 @@ def cluster(
 ) -> None:
     """Find how many individuals there are, and which photos belong together."""
     options = o.read_options(root, folders, columns, date_order, encoding)
-    print(resight.cluster(data, out, model=model, report=report, options=options).text())
+    print(resight.cluster(data, out, model=model, local=local, report=report, options=options).text())
 
 
 app.command()(identify.identify)

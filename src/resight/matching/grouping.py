@@ -40,7 +40,7 @@ def find_groups(
     """Average linkage on Jaccard distance, at each of the rising `k1s` and `epses`. The silhouette picks one.
 
     An individual's poses and visits are compact groups of their own, so the best silhouette is too fine.
-    The coarsest grouping that comes near it wins, of those with `fewest` groups or more.
+    The coarsest grouping that comes near it wins, of those that are clear or have `fewest` groups or more.
     """
     points = _Points(vectors, known)
     found: list[Grouping] = []
@@ -78,7 +78,7 @@ def _compatible(kinds: list[np.ndarray], firsts: np.ndarray, seconds: np.ndarray
 
 
 def _choose(found: list[Grouping], fewest: int) -> Grouping:
-    fine = [grouping for grouping in found if grouping.labels.max() + 1 >= fewest] or found[:1]
+    fine = [one for one in found if one.labels.max() + 1 >= fewest or one.silhouette >= _CLEAR] or found[:1]
     best = max(grouping.silhouette for grouping in fine)
     near = [grouping for grouping in fine if grouping.silhouette >= best - _TOLERANCE * (1 - best)]
     return min(near, key=lambda grouping: grouping.labels.max())

@@ -41,7 +41,7 @@ def nominal_flops(device: torch.device) -> float:
     """Operations a second to plan a run with. Not measured, so that a busy machine plans the same run."""
     if device.type == "cuda":
         return 4e13
-    return min(torch.get_num_threads(), 16) * (3e11 if uses_bf16(device) else 8e10)
+    return min(torch.get_num_threads(), 16) * (3e11 if uses_bf16(device) else 5e10)
 
 
 @cache

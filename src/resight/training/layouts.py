@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from resight.inference.engine import batch_size_for, embed_pixels
+from resight.matching.threads import blocks
 from resight.models.backbones import TokenBackbone
 from resight.models.network import Network
 from resight.training.photos import Photos
@@ -13,8 +14,8 @@ from resight.training.photos import Photos
 _BANDS, _BLOCK = 4, 3
 
 
-def embed_with_layout(network: Network, photos: Photos, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The raw features of some photos and, from the same pass, their layouts. Only a ViT has layouts."""
+def embed_with_layout(network: Network, photos: Photos) -> tuple[np.ndarray, np.ndarray]:
+    """The raw features of the photos and, from the same pass, their layouts. Only a ViT has layouts."""
     sides = network.side_indices(photos.table)
     features, layouts, views = [], [], []
     hook = None
@@ -22,11 +23,9 @@ def embed_with_layout(network: Network, photos: Photos, rows: np.ndarray) -> tup
         block = vit.model.blocks[min(_BLOCK, len(vit.model.blocks) - 2)]
         hook = block.register_forward_hook(lambda _, __, tokens: views.append(_bands(tokens, vit)))
     try:
-        for part in np.array_split(rows, -(-len(rows) // batch_size_for(network))):
+        for part in blocks(len(sides), batch_size_for(network)):
             features.append(embed_pixels(network, photos.pixels[part], sides[part], unit=False))
-            layouts.append(
-                torch.stack(views).mean(dim=0).cpu().numpy() if views else np.empty((len(part), 0))
-            )
+            layouts.append(torch.stack(views).mean(dim=0).cpu().numpy() if views else np.empty((0, 0)))
             views.clear()
     finally:
         if hook is not None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from resight.errors import InputError
@@ -46,6 +47,10 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
             say("Too few new individuals have several photos, so this run is not validated.")
         else:
             table, start_mAP = split.train, _score_start(start, validation, scratch)
+    if recipe.training_photos:
+        table = table.iloc[
+            _sample(table["identity"].notna().to_numpy(), int(recipe.training_photos), recipe.seed)
+        ]
     photos = decode_photos(table, recipe.size, scratch)
     _require_something_to_learn(photos.table, recipe)
     if recipe.identities == "required":
@@ -59,6 +64,13 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
         f"in batches of {recipe.identities_per_batch} × {recipe.photos_per_identity}."
     )
     return Prepared(recipe, photos, validation, start_mAP)
+
+
+def _sample(named: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Rows at random. Named ones have first claim on half of the places."""
+    order = np.random.default_rng(seed).permutation(len(named))
+    first = named[order] & (named[order].cumsum() <= count // 2)
+    return np.sort(np.concatenate([order[first], order[~first]])[:count])
 
 
 def _fit_batches(recipe: Recipe, table: pd.DataFrame) -> Recipe:

@@ -65,7 +65,7 @@ class Recipe(Strict):
 
     # Batches
     rounds: PositiveInt | Auto | None = None
-    photos_per_round: PositiveInt | Auto | None = None
+    training_photos: PositiveInt | Auto | None = None
     sampler: Literal["chunks", "balanced", "spread", "cameras", "modalities"] = "chunks"
     identities_per_batch: Annotated[int, Field(ge=2)] | Auto = 16
     photos_per_identity: Annotated[int, Field(ge=2)] = 4
@@ -96,6 +96,7 @@ class Recipe(Strict):
     contrast_weight: NonNegativeFloat = 1
 
     # Without labels
+    link_marks: bool | Auto = False
     k1: PositiveInt = 30
     k2: PositiveInt = 6
     eps: Annotated[float, Field(gt=0, lt=1)] = 0.6

@@ -25,13 +25,13 @@ _FEWEST_TOKENS_TO_DROP = 64
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
 _GROUPING_SHARE = 0.3  # of the time
 _EMBEDDED_PER_TRAINED = 3  # pictures, in equal time
-_FEWEST_ROUNDS, _FEWEST_GROUPED = 4, 500
+_FEWEST_ROUNDS, _FEWEST_GROUPED, _MOST_LINKED = 4, 500, 5000
 _SHORT_RUN_RATE, _RATE_FACTOR_WITHOUT_LABELS = 2e-4, 1.75
 _SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
 
 
 def resolve(
-    recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symmetry | None, trained: bool
+    recipe: Recipe, table: pd.DataFrame, start: Network, symmetry: Symmetry | None, trained: bool = False
 ) -> Recipe:
     """Resolve and print each "auto" setting. `table` holds the rows to train on.
 
@@ -97,7 +97,18 @@ def _settle_rounds(choices: Choices, pictures: float, photos: int) -> None:
     each = min(photos, max(_FEWEST_GROUPED, int(embeddings / rounds)))
     if each > 0.6 * photos:  # the saving would not repay the thinner groups
         each = photos
-    choices.settle("photos_per_round", (each, "all" if each == photos else "drawn anew, to fit the budget"))
+    each = choices.settle(
+        "training_photos", (each, "all" if each == photos else "a sample, to fit the budget")
+    )
+    choices.settle("link_marks", _link_marks(min(each or photos, photos), choices["bands"]))
+
+
+def _link_marks(photos: int, bands: int) -> Choice:
+    if bands > 1:
+        return False, "tall, upright subjects are taken for persons, whose clothes fold anew at each step"
+    if photos > _MOST_LINKED:
+        return False, "matching the markings of so many photos would take too long"
+    return True, "matching markings join an individual's visits"
 
 
 def _affordable_tokens(recipe: Recipe, photos: int, start: Network, blocks: int) -> float:

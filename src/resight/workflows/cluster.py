@@ -14,13 +14,12 @@ from resight.data.writing import write_table
 from resight.errors import InputError
 from resight.evaluation.agreement import Agreement, agreement
 from resight.inference.model import Model, load_model
-from resight.matching.grouping import find_groups
 from resight.matching.known import Known
-from resight.matching.nuisance import refined
-from resight.matching.vectors import sums_by
+from resight.matching.suggesting import suggest_groups
 from resight.messages import say
 from resight.reports.groups import write_sheet
 from resight.reports.pages import require_page_name
+from resight.workflows.identification.described import Described
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -48,6 +47,7 @@ def cluster(
     out: str | Path | None = None,
     *,
     model: str | Path | Model = "default",
+    local: bool = True,
     report: str | Path | None = None,
     options: ReadOptions | None = None,
 ) -> Clustering:
@@ -62,10 +62,11 @@ def cluster(
     if "group" in table:
         say("The column `group` is kept as `group_before`.")
         table = table.drop(columns="group_before", errors="ignore").rename(columns={"group": "group_before"})
-    vectors, readable = model.embed_readable(table)
+    described = Described.of(table, model) if local else None
+    vectors, readable = (described.vectors, described.readable) if described else model.embed_readable(table)
     known = Known.from_table(table[readable].assign(identity=None), copy_groups(table[readable]))
-    vectors = refined(vectors[readable], known)
-    found = find_groups(vectors, known)
+    markings = list(described.markings.values()) if described else []
+    found, typicality = suggest_groups(vectors[readable], markings, known)
     say(f"The data chose k1 {found.k1} and eps {found.eps:g}.")
     numbers = np.full(len(table), -1)
     numbers[readable] = _by_size(found.labels)
@@ -74,7 +75,6 @@ def cluster(
     if out is not None:
         write_table(table, out)
     if report is not None:
-        typicality = np.einsum("ij,ij->i", vectors, sums_by(found.labels, vectors)[found.labels])
         write_sheet(report, table[readable], typicality, dataset.name, model.name, agreed)
         say(f"Sheet: {report}")
     return Clustering(table.drop(columns=FILE), agreed)

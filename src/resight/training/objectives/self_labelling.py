@@ -7,11 +7,13 @@ from torch import Tensor
 from resight.data.keys import codes
 from resight.matching.grouping import K1S, find_groups
 from resight.matching.known import Known
+from resight.matching.linking import with_links
 from resight.matching.nuisance import centred, refined
 from resight.matching.vectors import rescaled
 from resight.messages import say
 from resight.models.network import Network
 from resight.training.layouts import embed_with_layout
+from resight.training.links import link_photos
 from resight.training.objectives.base import Batch, Objective
 from resight.training.objectives.losses import supervised_contrast
 from resight.training.objectives.masking import MaskedContrast
@@ -21,7 +23,8 @@ from resight.training.recipe import Recipe
 from resight.training.rows import DIGEST
 
 _TEMPERATURE, _BATCH_TEMPERATURE = 0.07, 0.1
-_EPSES = (0.6, 0.7)  # tighter than for an answer, because a wrong merge would be learnt
+# Tighter than for an answer: a wrong merge would be learnt, and then look right in the next round.
+_EPSES = (0.6, 0.7)
 _FEWEST_GROUPS = 60  # among a few individuals, splitting one does less harm than merging two
 _LAYOUT_SHARE, _LAYOUT_UNTIL = 0.6, 0.7  # it fades over the run, as the model's own vector gets better
 _OTHER_SETTINGS = 0.1  # the weight of a rival from another camera, which may be the same individual
@@ -31,7 +34,7 @@ class SelfLabelling(Objective):
     """The memory has a row, a proxy, for each group in each camera, site or modality that saw it."""
 
     memory: Tensor
-    scale: Tensor
+    links: Tensor
     proxy_groups: Tensor
     proxy_settings: Tensor
     photo_proxies: Tensor
@@ -40,47 +43,35 @@ class SelfLabelling(Objective):
         super().__init__(network, identities, recipe)
         self.masked = MaskedContrast(network, recipe)
         self.register_buffer("memory", torch.empty(0, network.width))
-        self.register_buffer("scale", torch.zeros(2, dtype=torch.float64))
+        self.register_buffer("links", torch.empty(0))
         for name in ("proxy_groups", "proxy_settings", "photo_proxies"):
             self.register_buffer(name, torch.empty(0, dtype=torch.long))
 
     def before_epoch(self, network: Network, photos: Photos) -> np.ndarray:
-        rows = self._draw_rows(photos.labels >= 0)
-        known = Known.from_table(photos.table, codes(photos.table, DIGEST)).of(rows)
-        features, layouts = embed_with_layout(network, photos, rows)
+        known = Known.from_table(photos.table, codes(photos.table, DIGEST))
+        features, layouts = embed_with_layout(network, photos)
         if not self.progress:
             features = refit_neck(network, features)
+            if self.recipe.link_marks:
+                self.links = torch.from_numpy(link_photos(photos, known.runs))
         groups = self._group(features, layouts, known)
         pairs, proxies = np.unique(np.stack([groups, known.settings]), axis=1, return_inverse=True)
         self.memory = centroids(features, proxies, network.device)
         self.proxy_groups, self.proxy_settings = torch.from_numpy(pairs).to(network.device)
-        labels, photo_proxies = np.full((2, len(photos.labels)), -1)
-        labels[rows], photo_proxies[rows] = groups, proxies
-        self.photo_proxies = torch.from_numpy(photo_proxies).to(network.device)
+        self.photo_proxies = torch.from_numpy(proxies).to(network.device)
         # A photo that matched no other stays in the memory as a rival, but is not drawn.
         alone = (np.bincount(groups)[groups] == 1) & (known.names < 0)
-        if len(np.unique(groups[~alone])) > 1:
-            labels[rows[alone]] = -1
-        return labels
-
-    def _draw_rows(self, named: np.ndarray) -> np.ndarray:
-        """This round's photos, at random. Named ones have first claim on half of the places."""
-        count = int(self.recipe.photos_per_round or len(named))
-        order = torch.randperm(len(named)).numpy()
-        first = named[order] & (named[order].cumsum() <= count // 2)
-        return np.sort(np.concatenate([order[first], order[~first]])[:count])
+        return np.where(alone, -1, groups) if len(np.unique(groups[~alone])) > 1 else groups
 
     def _group(self, features: np.ndarray, layouts: np.ndarray, known: Known) -> np.ndarray:
         vectors = centred(rescaled(features), known)
         share = _LAYOUT_SHARE * max(0, 1 - self.progress / _LAYOUT_UNTIL)
         if share and layouts.size:
             vectors = np.hstack([(1 - share) ** 0.5 * vectors, share**0.5 * centred(layouts, known)])
-        # Training makes its own groups look ever better, so only the first round may choose the scale.
-        k1s, epses = ([int(self.scale[0])], [float(self.scale[1])]) if self.progress else (K1S, _EPSES)
-        found = find_groups(
-            refined(vectors, known), known, k1s, epses, min(_FEWEST_GROUPS, len(vectors) // 8)
-        )
-        self.scale = self.scale.new_tensor([found.k1, found.eps])
+        vectors = refined(vectors, known)
+        if len(self.links):
+            vectors = with_links(vectors, self.links.cpu().numpy())
+        found = find_groups(vectors, known, K1S, _EPSES, min(_FEWEST_GROUPS, len(vectors) // 8))
         sizes = np.bincount(found.labels)
         say(
             f"{(sizes > 1).sum():,} groups hold {sizes[sizes > 1].sum():,} of {len(vectors):,} photos "

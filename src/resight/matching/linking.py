@@ -1,0 +1,50 @@
+"""Matching marks as a second vector for each picture, so that grouping can use them like any other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from resight.matching.known import own_numbers
+from resight.matching.markings.index import MarkIndex
+from resight.matching.markings.pairs import picture_totals, prominence
+from resight.matching.markings.record import Markings
+from resight.matching.vectors import rescaled
+
+_FEW_ANCHORS = 700
+_WEAKEST, _STRONGEST = 0.3, 0.8  # in prominence; a burst's near copies must not drown out other visits
+_WIDTH, _HOPS = 256, 8
+_MOST_SHARE = 0.75
+
+
+def link_vectors(markings: Sequence[Markings], runs: np.ndarray, thorough: bool) -> np.ndarray:
+    """Rows that are alike where marks lead from both pictures to the same others. Zero with no link.
+
+    A sample serves as anchors, which is quick, and sees past a picture's own burst. If that leaves many
+    pictures unlinked and `thorough` is set, all of them do.
+    """
+    count, random, runs = len(markings), np.random.default_rng(0), own_numbers(runs)
+    for anchors in (np.sort(random.permutation(count)[:_FEW_ANCHORS]), np.arange(count)):
+        index = MarkIndex.of([markings[row] for row in anchors])
+        links = prominence(picture_totals(markings, index, runs, runs[anchors]))
+        if not thorough or len(anchors) == count or (links.max(axis=1).toarray() >= _STRONGEST).mean() > 0.7:
+            break
+    return _spread(links, anchors)
+
+
+def _spread(links: sparse.csr_array, anchors: np.ndarray) -> np.ndarray:
+    """Give each anchor a random vector, and let those flow along the links."""
+    count, found = links.shape[0], links.tocoo()
+    weights = (found.data - _WEAKEST).clip(0, _STRONGEST)
+    graph = sparse.csr_array((weights, (found.row, anchors[found.col])), shape=(count, count))
+    graph = (graph + graph.T) / 2
+    vectors = rescaled(np.random.default_rng(0).standard_normal((count, _WIDTH), np.float32))
+    for _ in range(_HOPS):
+        vectors = rescaled(graph @ vectors + _STRONGEST / 2 * vectors)
+    return vectors * np.minimum(graph.sum(axis=1) / _STRONGEST, 1)[:, None].astype(np.float32)
+
+
+def with_links(vectors: np.ndarray, links: np.ndarray) -> np.ndarray:
+    """Unit `vectors` joined with link vectors. The more pictures have links, the more those count."""
+    share = _MOST_SHARE * np.square(links).sum(axis=1).mean()
+    return rescaled(np.hstack([(1 - share) ** 0.5 * vectors, share**0.5 * links], dtype=np.float32))
