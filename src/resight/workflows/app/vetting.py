@@ -46,7 +46,8 @@ class Vetter:
         clues = np.array(run_all(clues_of, list(enumerate(members.values(), start))))
         outside, inside = (np.median(some.max(axis=1)) for some in (clues[:, :start], clues[:, start:]))
         links = clues[:, start:] > max(outside + _LEAD, inside / 2)
-        parts = components(*np.nonzero(links), len(members))
+        firsts, seconds = np.nonzero(links)
+        parts = components(firsts, seconds, len(members))
         is_stray = (parts != np.bincount(parts).argmax()) & links.any()
         return np.array(list(members))[is_stray].tolist()
 
