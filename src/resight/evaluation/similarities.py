@@ -41,11 +41,12 @@ def score_similarities(
             results[rows] = rank_matches(block.copy(), matches.of_queries(rows))
             if trial.ranks_identities:
                 results[rows, 2] = rank_identities(block, identities[0][rows], identities[1])
-        trials.append(_summary(*results.T, top.positions))
+        trials.append(_summary(results, top.positions))
     return mean_of_trials(trials) if plan.trials else trials[0]
 
 
-def _summary(precision: np.ndarray, penalty: np.ndarray, first: np.ndarray, top: np.ndarray) -> Scores:
+def _summary(results: np.ndarray, top: np.ndarray) -> Scores:
+    precision, penalty, first = results.T
     scored = ~np.isnan(precision)
     cmc = 100 * (first[scored, None] <= np.arange(1, CMC_RANKS + 1)).mean(axis=0)
     return Scores(

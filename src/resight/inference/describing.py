@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 import pandas as pd
@@ -66,7 +66,7 @@ def _markings(pictures: list[Picture], outlines: list[Outline]) -> list[bytes | 
             return None
         return extract(pixels, outline).to_bytes()
 
-    return run_all(markings_of, list(zip(pictures, outlines or [None] * len(pictures), strict=True)))
+    return run_all(markings_of, list(zip_longest(pictures, outlines)))
 
 
 def _fingerprint(model: Model) -> str:

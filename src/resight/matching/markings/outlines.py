@@ -41,7 +41,7 @@ def outline_of(summary: np.ndarray, patches: np.ndarray) -> Outline:
     if (inside > 0).mean() < _SMALLEST_SHARE:
         inside = np.ones_like(inside)
     # The legacy generator, because its stream is the same in every version of NumPy.
-    signs = np.random.RandomState(0).choice(np.float32([-1, 1]), (width, PART_WIDTH))
+    signs = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), (width, PART_WIDTH))
     parts = (25 * tokens @ signs).round().clip(-127, 127).astype(np.int8)
     return Outline(inside.reshape(rows, columns).astype(np.float32), parts.reshape(rows, columns, -1))
 

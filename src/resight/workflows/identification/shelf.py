@@ -84,8 +84,8 @@ class Shelf:
 
     def _run_trials(self, vectors: np.ndarray) -> Trials:
         markings, facts = StoredMarkings(self._store, self._digests), self.sightings[["species", "side"]]
-        if len(facts) > 100 and self._local:
-            say(f"Calibrating on {len(facts):,} named sightings. This is kept until a tenth of them change.")
+        if self._local and (count := self.sightings["identity"].count()) > 100:
+            say(f"Calibrating on {count:,} named sightings. This is kept until a tenth of them change.")
         with progress("Calibrating", 1) as report:
             return run_trials(
                 self.gallery,
