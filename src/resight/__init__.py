@@ -15,6 +15,7 @@ _HOMES = {
     "demo": "resight.workflows.demo",
     "embed": "resight.workflows.embed",
     "evaluate": "resight.workflows.evaluate",
+    "identify": "resight.workflows.identify",
     "import_checkpoint": "resight.workflows.importing",
     "inspect": "resight.workflows.inspect",
     "load_model": "resight.inference.model",

@@ -69,8 +69,8 @@ def _animals_in_media(
         if observation.get("mediaID"):
             in_photo[observation["mediaID"]].append(observation)
         elif observation["observationType"] == "animal":
-            period = [datetime.fromisoformat(observation[end]) for end in ("eventStart", "eventEnd")]
-            events[observation["deploymentID"]].append((*period, observation))
+            start, end = (datetime.fromisoformat(observation[key]) for key in ("eventStart", "eventEnd"))
+            events[observation["deploymentID"]].append((start, end, observation))
     pairs = []
     for key, photo in media.items():
         if not photo["fileMediatype"].startswith("image"):

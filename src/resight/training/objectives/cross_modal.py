@@ -28,7 +28,8 @@ class CrossModalContrast(ClusterContrast):
 
     def before_epoch(self, network: Network, photos: Photos) -> np.ndarray:
         features = self.features(network, photos)
-        vectors, labels, owners = unit_rows(features, "training"), np.full(len(features), -1), []
+        vectors, labels = unit_rows(features, "training"), np.full(len(features), -1)
+        owners: list[int] = []
         for modality, name in enumerate(photos.modality_names):
             rows = photos.modalities == modality
             own = self.cluster(vectors[rows], f"{name} photos")

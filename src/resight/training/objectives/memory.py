@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from resight.matching.vectors import sums_by
 from resight.models.network import Network
@@ -18,7 +18,7 @@ def refit_neck(network: Network, features: np.ndarray) -> np.ndarray:
     Training normalises by each batch. A first memory made through a fresh neck would lie somewhere else.
     """
     neck, old = network.necks[0], torch.from_numpy(features).to(network.device)
-    assert neck.running_mean is not None and neck.running_var is not None
+    assert isinstance(neck, nn.BatchNorm1d) and neck.running_mean is not None and neck.running_var is not None
     raw = old / neck.weight * (neck.running_var + neck.eps).sqrt() + neck.running_mean
     neck.running_mean.copy_(raw.mean(dim=0))
     neck.running_var.copy_(raw.var(dim=0))

@@ -8,13 +8,13 @@ import numpy as np
 
 from resight.catalog import browsing
 from resight.catalog.store import Store
-from resight.matching.grouping import find_groups
 from resight.matching.known import Known
-from resight.matching.nuisance import refined
-from resight.matching.vectors import sums_by
+from resight.matching.suggesting import suggest_groups
 from resight.workflows.app.vetting import Vetter
+from resight.workflows.identification.stored import StoredMarkings
 
 _FEWEST_SIGHTINGS = 4
+_MOST_WITH_MARKINGS = 300  # a person waits; past this, only the groups on the page are vetted by markings
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,11 @@ def _grouped(store: Store) -> list[list[int]]:
     table = table[table["sighting"].isin(blobs)].reset_index(drop=True)
     numbers = table["sighting"].to_numpy()
     known = Known.from_table(table, np.arange(len(table)))  # a catalogue holds no copies
-    vectors = refined(np.stack([np.frombuffer(blobs[number], "<f4") for number in numbers]), known)
-    labels = find_groups(vectors, known).labels
-    typicality = np.einsum("ij,ij->i", vectors, sums_by(labels, vectors)[labels])
+    vectors = np.stack([np.frombuffer(blobs[number], "<f4") for number in numbers])
+    is_quick = "markings" in store.fingerprints and len(numbers) <= _MOST_WITH_MARKINGS
+    markings = list(StoredMarkings(store, table["digest"])) if is_quick else []
+    found, typicality = suggest_groups(vectors, markings, known)
+    labels = found.labels
     order = np.lexsort((-typicality, labels))
     groups = np.split(numbers[order], np.flatnonzero(np.diff(labels[order])) + 1)
     return sorted((group.tolist() for group in groups), key=len, reverse=True)
