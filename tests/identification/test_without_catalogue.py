@@ -6,8 +6,9 @@ from resight.data.copies import copy_groups
 from resight.data.reading import read_dataset
 from resight.evaluation.protocols import plan, score_plan
 from resight.evaluation.similarities import score_similarities
-from resight.matching.markings.outlines import unit
-from resight.matching.markings.pairs import NEARLY_CERTAIN
+from resight.matching.markings.index import MarkIndex
+from resight.matching.markings.pairs import picture_totals, prominence
+from resight.matching.vectors import rescaled
 from resight.workflows.identification.described import Described
 
 
@@ -22,7 +23,7 @@ def test_markings_rank_what_the_vector_cannot(coats, tiny_vit):
 def test_cosines_as_similarities_score_as_vectors_do(coats):
     dataset = read_dataset(coats)
     split, copies = plan(dataset, "all"), copy_groups(dataset.table)
-    vectors = unit(np.random.default_rng(0).normal(size=(len(coats), 8)).astype(np.float32))
+    vectors = rescaled(np.random.default_rng(0).normal(size=(len(coats), 8)).astype(np.float32))
     wanted = score_plan(split, dataset.table, copies, vectors, vectors, keep_top=3)
     found = score_similarities(split, dataset.table, copies, lambda rows: vectors[rows] @ vectors.T, 3)
     assert (found.mAP, found.rank1, found.mINP) == pytest.approx((wanted.mAP, wanted.rank1, wanted.mINP))
@@ -31,8 +32,10 @@ def test_cosines_as_similarities_score_as_vectors_do(coats):
 
 def test_nearly_certain_links_join_one_animal(coats, tiny_vit):
     table = read_dataset(coats.query("shot < 2")).table
-    links = Described.of(table, resight.load_model(tiny_vit)).links().toarray()
-    animals = table["animal"].to_numpy(int)
-    assert np.array_equal(
-        links >= NEARLY_CERTAIN, (animals[:, None] == animals) & ~np.eye(len(table), dtype=bool)
+    markings, rows = (
+        list(Described.of(table, resight.load_model(tiny_vit)).markings.values()),
+        table.index.to_numpy(),
     )
+    links = prominence(picture_totals(markings, MarkIndex.of(markings), rows, rows)).toarray()
+    animals = table["animal"].to_numpy(int)
+    assert np.array_equal(links >= 2, (animals[:, None] == animals) & ~np.eye(len(table), dtype=bool))

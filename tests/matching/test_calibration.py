@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from resight.matching.calibration import Calibration, Tolerance
-from resight.matching.markings.outlines import unit
 from resight.matching.shelving import shelves_of
 from resight.matching.trials import STRANGER, Trials
+from resight.matching.vectors import rescaled
 
 
 def generated(count, lead, seed, strangers=0.5, memorised=False):
@@ -50,5 +50,15 @@ def test_species_get_shelves_of_their_own_and_one_species_is_not_parted():
     individuals = np.arange(2400) // 40
     looks = random.normal(size=(60, 32))[individuals] + random.normal(0, 0.1, (2400, 32))
     species = 4 * random.normal(size=(2, 32))[individuals // 30]
-    assert np.array_equal(shelves_of(unit(np.float32(looks + species)), individuals), individuals // 30)
-    assert not shelves_of(unit(np.float32(looks)), individuals).any()
+    assert np.array_equal(shelves_of(rescaled(np.float32(looks + species)), individuals), individuals // 30)
+    assert not shelves_of(rescaled(np.float32(looks)), individuals).any()
+
+
+def test_a_newly_named_picture_follows_its_nearest_unless_that_would_split_an_individual():
+    individuals, rng = np.arange(2400) // 40, np.random.default_rng(0)
+    species = individuals // 30
+    vectors = rescaled(np.float32(rng.normal(size=(2400, 16)) + 20 * np.eye(2, 16)[species]))
+    before = np.where(np.arange(2400) % 1000 == 0, -1, 5 + species)
+    assert np.array_equal(shelves_of(vectors, individuals, before), 5 + species)
+    merged = np.where(individuals == 59, 0, individuals)
+    assert len(set(shelves_of(vectors, merged, before)[merged == 0])) == 1

@@ -1,6 +1,6 @@
 """mAP, CMC and mINP from vectors, one block of queries at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -146,18 +146,33 @@ def _score(
     pool_once: bool,
     ranks_identities: bool = False,
 ) -> Scores | None:
-    """None if no query has a match."""
-    matches = Groups.from_keys(identities)
-    if np.array_equal(matches.starts, matches.stops):
-        return None
-    ignored = [Groups.from_keys(rule) for rule in ignore]
     reranker = Reranker(query, gallery, pool_once=pool_once) if rerank else None
-    top = Shortlists.empty(len(query), keep_top)
 
-    def rank(rows: slice) -> np.ndarray:
+    def similarities(rows: slice) -> np.ndarray:
         block = query[rows] @ gallery.T
         if reranker:
             reranker.adjust(rows, block)
+        return block
+
+    return score_blocks(similarities, identities, ignore, keep_top, ranks_identities)
+
+
+def score_blocks(
+    similarities: Callable[[slice], np.ndarray],
+    identities: KeyPair,
+    ignore: Sequence[KeyPair],
+    keep_top: int,
+    ranks_identities: bool,
+) -> Scores | None:
+    """`similarities` makes a new float32 block for a run of queries. None if no query has a match."""
+    matches, (queries, gallery) = Groups.from_keys(identities), map(len, identities)
+    if np.array_equal(matches.starts, matches.stops):
+        return None
+    ignored = [Groups.from_keys(rule) for rule in ignore]
+    top = Shortlists.empty(queries, keep_top)
+
+    def rank(rows: slice) -> np.ndarray:
+        block = similarities(rows)
         for groups in ignored:
             strike_out(block, groups.of_queries(rows))
         top.offer(block, rows.start, 0)
@@ -167,8 +182,8 @@ def _score(
             results[:, 2] = distinct
         return results
 
-    block_size = min(QUERIES_PER_BLOCK, max(1, SIMILARITIES_AT_ONCE // (thread_count() * len(gallery))))
-    precision, penalty, first = np.concatenate(run_all(rank, blocks(len(query), block_size))).T.copy()
+    block_size = min(QUERIES_PER_BLOCK, max(1, SIMILARITIES_AT_ONCE // (thread_count() * gallery)))
+    precision, penalty, first = np.concatenate(run_all(rank, blocks(queries, block_size))).T.copy()
     scored = ~np.isnan(precision)
     if not scored.any():
         return None

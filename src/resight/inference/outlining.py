@@ -8,7 +8,8 @@ import torch
 
 from resight.errors import InputError
 from resight.inference.model import Model, load_model
-from resight.matching.markings.outlines import Outline, outline_of, unit
+from resight.matching.markings.outlines import Outline, outline_of
+from resight.matching.vectors import rescaled
 from resight.models.hardware import mixed_precision
 from resight.models.network import Network
 from resight.models.pretrained import DEFAULT_BACKBONE, find_pretrained
@@ -52,4 +53,4 @@ def vectors_and_outlines(network: Network, pixels: np.ndarray) -> tuple[np.ndarr
     with mixed_precision(network.device):
         tokens = vit.model.forward_features(network.normalise(network.scale(pixels))).float().cpu().numpy()
     patches = tokens[:, vit.prefix :].reshape(len(tokens), *vit.grid, -1)
-    return unit(tokens[:, 0]), list(map(outline_of, tokens[:, 0], patches))
+    return rescaled(tokens[:, 0]), list(map(outline_of, tokens[:, 0], patches))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from resight.matching.markings.index import MarkIndex
-from resight.matching.markings.outlines import unit
 from resight.matching.markings.record import KINDS, Markings
 from resight.matching.markings.scoring import CHANCE_TOTAL, Matches, checked_matches, rivals_among
+from resight.matching.vectors import rescaled
 
 CLUES = ("vector", *KINDS)
 USUAL_WEIGHTS = np.array([2.0, 1.0, 1.0, 1.0])  # of the clues, until a catalogue shows its own
@@ -53,7 +53,7 @@ class Gallery:
     def of(cls, vectors: np.ndarray, individuals: np.ndarray, index: MarkIndex | None) -> "Gallery":
         named = vectors[individuals >= 0]
         centre = named.sum(axis=0) / (len(named) + 2)  # shrunk, or a gallery of one would be all zeros
-        return cls(centre, unit(vectors - centre), individuals, index)
+        return cls(centre, rescaled(vectors - centre), individuals, index)
 
     def evidence(
         self,
@@ -68,7 +68,7 @@ class Gallery:
         """
         individuals = self.individuals if hidden is None else np.where(hidden, -1, self.individuals)
         allowed = allowed & (individuals >= 0)
-        likeness = vector_clue(self.vectors @ unit(query.vector[None] - self.centre)[0])
+        likeness = vector_clue(self.vectors @ rescaled(query.vector[None] - self.centre)[0])
         if self.index is None or query.markings is None:
             return [self._weigh(likeness, None, allowed & (individuals != absent)) for absent in without]
         nearest = self.index.nearest(

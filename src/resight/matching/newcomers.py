@@ -6,8 +6,8 @@ import numpy as np
 
 from resight.matching.calibration import Calibration
 from resight.matching.evidence import Gallery, Query
-from resight.matching.markings.outlines import unit
 from resight.matching.threads import run_all
+from resight.matching.vectors import rescaled
 
 _LINKS = 8  # of each picture
 
@@ -23,7 +23,9 @@ def group_newcomers(
     # They join as one individual, so that the catalogue's animals still say which marks are commonplace.
     joined = Gallery(
         gallery.centre,
-        np.vstack([gallery.vectors, unit(np.array([query.vector for query in queries]) - gallery.centre)]),
+        np.vstack(
+            [gallery.vectors, rescaled(np.array([query.vector for query in queries]) - gallery.centre)]
+        ),
         np.append(gallery.individuals, np.full(count, gallery.individuals.max() + 1)),
         gallery.index and gallery.index.plus(query.markings for query in queries if query.markings),
     )

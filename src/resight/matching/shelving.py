@@ -6,18 +6,27 @@ Each shelf gets its own index and calibration, so other species neither slow a q
 import numpy as np
 
 from resight.matching.clustering import components
-from resight.matching.markings.outlines import unit
 from resight.matching.neighbours import neighbours_within
+from resight.matching.vectors import rescaled, sums_by
 
 _WORTH_PARTING = 2000  # pictures
-_NEIGHBOURS = 10
+_NEIGHBOURS, _FEW = 10, 100
 
 
-def shelves_of(vectors: np.ndarray, individuals: np.ndarray) -> np.ndarray:
-    """A number for each picture. An individual shares its shelf with the ten that look most like it."""
+def shelves_of(vectors: np.ndarray, individuals: np.ndarray, before: np.ndarray | None = None) -> np.ndarray:
+    """A number for each picture. An individual shares its shelf with the ten that look most like it.
+
+    `before` has earlier numbers, and -1 for pictures that have joined. A few such just follow their nearest.
+    """
     if len(vectors) < _WORTH_PARTING:
         return np.zeros(len(vectors), np.int64)
-    sums = np.zeros((individuals.max() + 1, vectors.shape[1]), np.float32)
-    np.add.at(sums, individuals, vectors)
-    near = neighbours_within(unit(sums), _NEIGHBOURS + 1).positions
+    if before is not None and (joined := before < 0).sum() <= _FEW:
+        numbers, nearest = before.copy(), (vectors[joined] @ vectors.T - 3 * joined).argmax(axis=1)
+        numbers[joined] = before[nearest]
+        of_individual = np.empty(individuals.max() + 1, np.int64)
+        of_individual[individuals] = numbers
+        if np.array_equal(of_individual[individuals], numbers):  # nobody stands on two shelves
+            return numbers
+    sums = sums_by(individuals, vectors)
+    near = neighbours_within(rescaled(sums), _NEIGHBOURS + 1).positions
     return components(np.repeat(np.arange(len(sums)), near.shape[1]), near.ravel(), len(sums))[individuals]

@@ -24,7 +24,7 @@ def unit_rows(vectors: Any, name: str) -> np.ndarray:
 
 def rescaled(vectors: np.ndarray) -> np.ndarray:
     """Rows of length 1, unchecked. A row of zeros stays."""
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9)
 
 
 def sums_by(labels: np.ndarray, vectors: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resight.matching.markings.record import PART_WIDTH
+from resight.matching.vectors import rescaled
 
 _SMALLEST_SHARE = 0.02  # an outline of fewer patches is more likely a mistake than an animal
 _LIKENESS = 0.25  # the fall in cosine over which a patch's pull on another drops by a factor of e
@@ -28,8 +29,8 @@ def outline_of(summary: np.ndarray, patches: np.ndarray) -> Outline:
     The animal is what looks like the middle of the picture, and like the picture as a whole.
     """
     rows, columns, width = patches.shape
-    tokens = unit(patches.reshape(-1, width).astype(np.float32))
-    centred = unit(tokens - tokens.mean(axis=0))
+    tokens = rescaled(patches.reshape(-1, width).astype(np.float32))
+    centred = rescaled(tokens - tokens.mean(axis=0))
     pull = np.exp((centred @ centred.T - 1) / _LIKENESS)
     np.fill_diagonal(pull, 0)
     pull /= pull.sum(axis=1, keepdims=True)
@@ -44,11 +45,6 @@ def outline_of(summary: np.ndarray, patches: np.ndarray) -> Outline:
     signs = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), (width, PART_WIDTH))
     parts = (25 * tokens @ signs).round().clip(-127, 127).astype(np.int8)
     return Outline(inside.reshape(rows, columns).astype(np.float32), parts.reshape(rows, columns, -1))
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    """Rows of length 1. A row of zeros stays as it is."""
-    return rows / (np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None] + 1e-9)
 
 
 def _divided(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from resight.matching.markings.scoring import CHANCE_TOTAL, checked_matches, riv
 from resight.matching.threads import blocks, run_all
 from resight.messages import progress
 
-NEARLY_CERTAIN = 2.0  # of `prominence`
 _CHANCE_RANK = 20
 _RIVALS_FACTOR = 2  # a rival here is a picture, and the first few may well be the same animal
 

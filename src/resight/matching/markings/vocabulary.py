@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from resight.matching.markings.descriptors import HALF_TURN
-from resight.matching.markings.outlines import unit
 from resight.matching.markings.record import KINDS, Markings
+from resight.matching.vectors import rescaled
 
 CODE_LENGTH = 250  # of an int8 code, so a dot product is a cosine times its square
 _LOOK_WIDTH, _PART_WIDTH = 64, 16
@@ -68,7 +68,7 @@ def _codes(
     halves = ((descriptors, looks, 1 - _PART_SHARE), (parts, part_projection, _PART_SHARE))
     return np.hstack(
         [
-            unit(rows.astype(np.float32) @ matrix[:-1] + matrix[-1]) * share**0.5
+            rescaled(rows.astype(np.float32) @ matrix[:-1] + matrix[-1]) * share**0.5
             for rows, matrix, share in halves
         ]
     )
@@ -94,5 +94,5 @@ def _k_means(codes: np.ndarray, count: int) -> np.ndarray:
         for start in range(0, len(codes), 4096):
             block = codes[start : start + 4096]
             np.add.at(sums, (block @ centres.T).argmax(axis=1), block)
-        centres = unit(sums)
+        centres = rescaled(sums)
     return centres

@@ -11,24 +11,9 @@ from resight.catalog import browsing
 from resight.workflows.app.background import Worker
 from resight.workflows.catalog import Catalog
 from resight.workflows.identification.identifier import Identifier
-from resight.workflows.identification.shelf import Shelf
-from resight.workflows.identification.snapshot import Snapshot
 
 _DRIFT = 0.1  # the share of named sightings that must change before there is a successor
 _WARMING_QUERIES = 8  # spread over the catalogue, to reach each of its shelves
-
-
-class _SettledShelf(Shelf):
-    def _update_trials(self, *_: object) -> None:
-        """Keep those that it has."""
-
-
-class _SettledIdentifier(Identifier):
-    def refresh(self) -> Snapshot:
-        with self._lock:
-            for shelf in self._snapshot.shelves if self._snapshot else ():
-                shelf.__class__ = _SettledShelf
-            return super().refresh()
 
 
 class Identifiers(Worker):
@@ -44,7 +29,7 @@ class Identifiers(Worker):
         describer = self._catalog.describer()
         with self._lock:
             if self._serving is None or self._serving.describer.model is not describer.model:
-                self._serving = _SettledIdentifier(self._store, describer)
+                self._serving = Identifier(self._store, describer, recalibrates=False)
                 self._made_at = browsing.latest_decision(self._store)
             return self._serving
 
@@ -57,7 +42,7 @@ class Identifiers(Worker):
             CROSS JOIN sightings s ON s.id = item
             WHERE decision > ? AND kind = 'sightings' AND individual IS NOT NULL"""
         if self._store.value(query, self._made_at) > _DRIFT * len(named):
-            successor = _SettledIdentifier(self._store, self._catalog.describer())
+            successor = Identifier(self._store, self._catalog.describer(), recalibrates=False)
             for number in named[:: len(named) // _WARMING_QUERIES + 1]:
                 successor.second_opinion(number)
             with self._lock:

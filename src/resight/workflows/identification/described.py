@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from resight.data.copies import copy_groups
 from resight.data.keys import codes
@@ -14,10 +13,10 @@ from resight.inference.model import Model
 from resight.matching.calibration import Calibration, Tolerance
 from resight.matching.evidence import Gallery, Query, marking_clues, vector_clue
 from resight.matching.markings.index import MarkIndex
-from resight.matching.markings.outlines import unit
-from resight.matching.markings.pairs import picture_totals, prominence
+from resight.matching.markings.pairs import picture_totals
 from resight.matching.markings.record import Markings
 from resight.matching.trials import Trials, run_trials
+from resight.matching.vectors import rescaled
 from resight.messages import progress
 
 
@@ -39,15 +38,6 @@ class Described:
                 markings[row] = Markings.from_bytes(blobs["markings"])
                 report(row + 1)
         return cls(vectors, np.isin(np.arange(len(table)), list(markings)), markings, copy_groups(table))
-
-    def links(self, runs: np.ndarray | None = None) -> sparse.csr_array:
-        """Among the readable rows, each one's `prominence` toward its best few others. Not symmetric.
-
-        `runs` are as in `Known`, for those rows. Rows of one run are not compared.
-        """
-        markings, copies = list(self.markings.values()), self.copies[self.readable]
-        runs = copies if runs is None else np.where(runs >= 0, runs, runs.max() + 1 + copies)
-        return prominence(picture_totals(markings, MarkIndex.of(markings), runs, runs))
 
     def similarities(
         self, table: pd.DataFrame, queries: np.ndarray, gallery: np.ndarray
@@ -74,7 +64,7 @@ class Described:
         weights = np.array([Calibration.fit(half, Tolerance()).weights for half in halves])
 
         def scores(rows: slice) -> np.ndarray:
-            cosines = unit(self.vectors[queries[rows]] - named.centre) @ named.vectors.T
+            cosines = rescaled(self.vectors[queries[rows]] - named.centre) @ named.vectors.T
             clues = [vector_clue(cosines), *(marking_clues(kind[rows].toarray()) for kind in totals)]
             return np.einsum("cqg,qc->qg", clues, weights[names[queries[rows]] % 2])
 

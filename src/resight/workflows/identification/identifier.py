@@ -36,8 +36,15 @@ class Identifier:
     """
 
     def __init__(
-        self, store: Store, describer: Describer, local: bool = True, tolerance: Tolerance | None = None
+        self,
+        store: Store,
+        describer: Describer,
+        local: bool = True,
+        tolerance: Tolerance | None = None,
+        recalibrates: bool = True,
     ) -> None:
+        """Without `recalibrates`, its first calibration stays however much the catalogue changes."""
+        self._recalibrates = recalibrates
         self.store, self.tolerance = store, tolerance or Tolerance()
         self.local = local and "markings" in describer.fingerprints
         self.describer = describer if local else Describer(describer.model, markings=False)
@@ -51,7 +58,7 @@ class Identifier:
                 if theirs and not self.describer.fingerprints.items() <= theirs.items():
                     raise InputError(f"{self.store.path} has moved to another model. Open it again.")
                 trained = self.describer.model.card.trained_photos
-                self._snapshot = Snapshot(self.store, self.local, trained, self._snapshot)
+                self._snapshot = Snapshot(self.store, self.local, trained, self._snapshot, self._recalibrates)
             return self._snapshot
 
     def identify(self, table: pd.DataFrame, scope: Scope | None = None) -> dict[int, Answer]:

@@ -31,7 +31,7 @@ class Shelf:
         self._tried = pd.Index([])
         self._calibrations: dict[Tolerance, Calibration] = {}
 
-    def update(self, named: pd.DataFrame, vectors: np.ndarray) -> None:
+    def update(self, named: pd.DataFrame, vectors: np.ndarray, recalibrates: bool) -> None:
         """Catch up with the catalogue. Only a large change costs a new index or new trials."""
         digests = pd.Index(named["digest"])
         if self._local:
@@ -42,7 +42,8 @@ class Shelf:
         individuals, self.names = pd.factorize(self.sightings["identity"])
         vectors = vectors[digests.get_indexer(self._digests)]
         self.gallery, self.likes = Gallery.of(vectors, individuals, self._index), Likes(self.sightings)
-        self._update_trials(named, vectors)
+        if recalibrates or self._trials is None:
+            self._update_trials(named, vectors)
 
     def calibration(self, tolerance: Tolerance) -> Calibration:
         if tolerance not in self._calibrations:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
+from resight.catalog import browsing
 from resight.catalog.store import Store
 from resight.errors import InputError
 from resight.matching.calibration import Tolerance
@@ -22,23 +23,43 @@ class Snapshot:
     """A shelf is indexed and calibrated when a query first needs it, from what `earlier` had."""
 
     def __init__(
-        self, store: Store, local: bool, trained: Collection[str], earlier: "Snapshot | None"
+        self,
+        store: Store,
+        local: bool,
+        trained: Collection[str],
+        earlier: "Snapshot | None",
+        recalibrates: bool,
     ) -> None:
         self._store, self._local, self._trained = store, local, trained
+        self._recalibrates = recalibrates
         with store.transaction(write=False):
-            self.revision = store.revision
-            self._table = store.sightings().set_index("sighting", drop=False).rename_axis(None)
-            self._vectors: dict[str, np.ndarray] = earlier._vectors if earlier else {}
-            if not self._vectors.keys() >= set(self._table["digest"]):
-                blobs = store.features("identity", store.fingerprints["identity"])
-                digests = self._table["digest"].to_dict()
-                self._vectors = {digests[number]: np.frombuffer(blob, "<f4") for number, blob in blobs}
-        self.named = self._table[self._table["identity"].notna()]
+            self.revision, self._decision = store.revision, browsing.latest_decision(store)
+            # Review changes little but names, and a person waits for each such change.
+            same_rows = earlier is not None and browsing.namings_since(store, earlier._decision) is not None
+            self._table, self._vectors = earlier._with_new_names() if earlier and same_rows else self._read()
+        is_named = self._table["identity"].notna().to_numpy()
+        self.named, self._named_vectors = self._table[is_named], self._vectors[is_named]
         self._likes = Likes(self.named)
-        self._named_vectors = np.array([self._vectors[digest] for digest in self.named["digest"]])
-        self._numbers = shelves_of(self._named_vectors, pd.factorize(self.named["identity"])[0])
+        self._numbers: np.ndarray = shelves_of(
+            self._named_vectors,
+            pd.factorize(self.named["identity"])[0],
+            earlier._shelves_of(self.named.index) if earlier and same_rows else None,
+        )
         self._earlier: dict[str, Shelf] = (earlier._earlier | earlier._by_label) if earlier else {}
         self._by_label: dict[str, Shelf] = {}
+
+    def _read(self) -> tuple[pd.DataFrame, np.ndarray]:
+        table = self._store.sightings().set_index("sighting", drop=False).rename_axis(None)
+        blobs = dict(self._store.features("identity", self._store.fingerprints.get("identity", "")))
+        return table, np.array([np.frombuffer(blobs[number], "<f4") for number in table.index])
+
+    def _with_new_names(self) -> tuple[pd.DataFrame, np.ndarray]:
+        query = "SELECT s.id, name FROM sightings s JOIN individuals i ON i.id = s.individual"
+        names = pd.Series(dict(self._store.rows(query)), dtype=self._table["identity"].dtype)
+        return self._table.assign(identity=names), self._vectors
+
+    def _shelves_of(self, sightings: pd.Index) -> np.ndarray:
+        return np.append(self._numbers, -1)[self.named.index.get_indexer(sightings)]
 
     @property
     def shelves(self) -> list[Shelf]:
@@ -53,7 +74,8 @@ class Snapshot:
 
     def query(self, sighting: int) -> Query:
         digest = self.rows([sighting])["digest"][0]
-        return Query(self._vectors[digest], StoredMarkings(self._store, [digest])[0] if self._local else None)
+        vector = self._vectors[self._table.index.get_loc(sighting)]
+        return Query(vector, StoredMarkings(self._store, [digest])[0] if self._local else None)
 
     def question(self, row: pd.Series, query: Query, covered: np.ndarray, tolerance: Tolerance) -> Question:
         allowed = covered & self._likes.of(row)
@@ -81,6 +103,6 @@ class Snapshot:
         label = self.named["digest"].iloc[members.argmax()] if number else "first"
         if label not in self._by_label:
             shelf = self._earlier.pop(label, None) or Shelf(self._store, label, self._local, self._trained)
-            shelf.update(self.named[members], self._named_vectors[members])
+            shelf.update(self.named[members], self._named_vectors[members], self._recalibrates)
             self._by_label[label] = shelf
         return self._by_label[label]

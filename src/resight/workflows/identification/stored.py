@@ -12,9 +12,9 @@ from resight.catalog.store import Store
 from resight.data.keys import codes
 from resight.errors import InputError
 from resight.matching.clustering import components
-from resight.matching.markings.outlines import unit
 from resight.matching.markings.record import Markings
 from resight.matching.trials import joined_by_looks
+from resight.matching.vectors import rescaled
 
 _GLIMPSE = (16, 16)
 _ONE_VISIT = pd.Timedelta(minutes=10)
@@ -54,7 +54,7 @@ def encounters_of(store: Store, sightings: pd.DataFrame) -> np.ndarray:
             firsts = np.concatenate([by_time[:-1][soon], by_name[:-1][same]])
             seconds = np.concatenate([by_time[1:][soon], by_name[1:][same]])
             glimpses = np.array([_glimpse(store.thumbnail(number)) for number in numbers[rows]])
-            glimpses = unit(glimpses - glimpses.mean(axis=1, keepdims=True))
+            glimpses = rescaled(glimpses - glimpses.mean(axis=1, keepdims=True))
             encounters[rows] = joined_by_looks(glimpses, components(firsts, seconds, len(rows)))
     return encounters
 
