@@ -70,3 +70,10 @@ def test_association_takes_the_most_counted_pairs_first(seed):
             expected[first] = second
     found = associate(vectors[:60], ids[:60], vectors[60:], ids[60:], 0.5)
     assert len(expected) > 5 and dict(zip(*found, strict=True)) == expected
+
+
+def test_surplus_copies_change_no_label():
+    vectors, _ = plain.clustered(60, 6, 0.8, 0)
+    vectors = vectors[np.random.default_rng(0).permutation(np.r_[np.arange(60), [0] * 50, [7] * 9])]
+    assert np.array_equal(resight.pseudo_labels(vectors, 8, 3, 0.6, 4), dense_labels(vectors, 8, 3, 0.6, 4))
+    assert not resight.pseudo_labels(np.ones((50_000, 4))).any()

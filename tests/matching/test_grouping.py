@@ -90,3 +90,9 @@ def test_agreement_counts_pairs(seed):
     assert found.precision == (together & same).sum() / together.sum()
     assert found.recall == (together & same).sum() / same.sum()
     assert agreement(groups, np.full(40, -1)) is None
+
+
+def test_an_encounter_of_two_species_is_not_one_animal():
+    vectors, ids = plain.clustered(100, 4, 0.3, 0)
+    labels = grouped(vectors, species=np.where(ids % 2, "zebra", "Giraffe"), encounter=np.arange(100) // 2)
+    assert not set(labels[ids % 2 == 0]) & set(labels[ids % 2 == 1])

@@ -16,6 +16,7 @@ from resight.training.loop import Trainer
 from resight.training.objectives.self_labelling import SelfLabelling
 from resight.training.photos import Photos
 from resight.training.recipe import load_recipe
+from resight.training.resolve import resolve
 
 SMALL = {"size": 32, "identities_per_batch": 4, "photos_per_identity": 4, "link_marks": False}
 
@@ -142,7 +143,7 @@ def test_a_resumed_run_equals_an_unbroken_one(day_and_night, tiny_vit, tmp_path,
 
 @pytest.mark.parametrize("recipe", ["untransreid-vi", "visible-infrared"])
 def test_each_modality_trains_its_own_stem(day_and_night, tiny_vit, tmp_path, capsys, recipe):
-    settings = SMALL | {"validation_share": 0, "frozen_blocks": 0}
+    settings = SMALL | {"validation_share": 0, "frozen_blocks": 1}
     resight.train(day_and_night, tmp_path, recipe=recipe, model=tiny_vit, steps=4, settings=settings)
     assert "has no ICS stem" in capsys.readouterr().err
     model = resight.load_model(tmp_path)
@@ -152,6 +153,9 @@ def test_each_modality_trains_its_own_stem(day_and_night, tiny_vit, tmp_path, ca
     # With no modality column, colour tells which stem a picture needs.
     assert np.array_equal(model.embed(day_and_night[:6]), model.embed(day_and_night.path[:6].tolist()))
     assert resight.evaluate(day_and_night, model).protocol == "cross-modal"
+    adapted = resight.train(day_and_night, tmp_path / "adapted", model=tmp_path, steps=1, ignore_labels=True)
+    kept = resight.load_model(adapted.folder).card.architecture
+    assert (kept.modalities, kept.pool_patches) == (("day", "night"), model.card.architecture.pool_patches)
 
 
 def test_a_trained_run_adapts_at_its_own_size(herd, trained, tmp_path):
@@ -187,3 +191,22 @@ def test_a_timed_run_drops_rounds_that_do_not_fit_and_still_replays(herd, tiny_v
     timed = resight.train(table, tmp_path / "a", model=tiny_vit, minutes=0.06, settings=settings)
     assert recipe_of(timed)["rounds"] < 10**4
     assert same_weights(timed, resight.train(table, tmp_path / "b", recipe=timed.folder / "recipe.json"))
+
+
+def test_a_track_number_of_another_camera_leaves_no_photo_out(herd, quick, tmp_path):
+    table = table_of(herd).assign(track=1, camera=np.arange(160))
+    table.loc[80:, "identity"] = None
+    resight.train(table, tmp_path, **quick)
+    assert len(resight.load_model(tmp_path).card.trained_photos) == 80 + 7 * 8
+
+
+def test_one_named_photo_of_each_individual_is_enough_to_start(herd, quick, tmp_path):
+    table = table_of(herd).iloc[[*range(0, 160, 8), *range(1, 80, 8)]].reset_index(drop=True)
+    table.loc[20:, "identity"] = None
+    resight.train(table, tmp_path, **quick)
+    assert len(resight.load_model(tmp_path).card.trained_photos) == 30
+
+
+def test_the_published_budget_has_the_published_rounds(tiny_vit):
+    table = pd.DataFrame({"identity": [None] * 34_167, "_file": "absent.jpg"})
+    assert resolve(load_recipe("untransreid-vi"), table, find_model(tiny_vit).load(), None).rounds == 50

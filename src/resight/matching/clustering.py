@@ -11,7 +11,7 @@ from resight.errors import InputError
 from resight.matching.jaccard import Pairs, close_pairs
 from resight.matching.neighbours import neighbours_within
 from resight.matching.reciprocal import encode
-from resight.matching.vectors import unit_rows
+from resight.matching.vectors import equal_rows, unit_rows
 
 _OTHER_EPS = [twentieths / 20 for twentieths in range(1, 19)]
 
@@ -26,20 +26,36 @@ def pseudo_labels(
     if not 0 < eps < 1:
         raise InputError(f"eps is a Jaccard distance, so it must lie between 0 and 1, unlike {eps}.")
     vectors = unit_rows(vectors, "given")
+    kept, stand_ins = _without_surplus_copies(vectors, max(k1, k2) + min_samples)
+    vectors = vectors[kept]
     neighbours = neighbours_within(vectors, max(k1, k2)).positions
-    return dbscan(jaccard_pairs(vectors, neighbours, k1, k2, eps), len(vectors), min_samples)
+    return dbscan(jaccard_pairs(vectors, neighbours, k1, k2, eps), len(vectors), min_samples)[stand_ins]
+
+
+def _without_surplus_copies(vectors: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to keep, and for each row the kept one whose label it takes.
+
+    Equal rows would pair each with all the others. Past `most`, one is on no other's list and makes no core.
+    """
+    copies = equal_rows(vectors)
+    order = np.argsort(copies, kind="stable")
+    last_kept = np.searchsorted(copies[order], copies[order]) + most - 1
+    stand_ins = np.empty_like(order)
+    stand_ins[order] = order[np.minimum(np.arange(len(order)), last_kept)]
+    return np.unique(stand_ins, return_inverse=True)
 
 
 def clusters_to_train_on(
     vectors: np.ndarray, k1: int, k2: int, eps: float, min_samples: int
 ) -> tuple[np.ndarray, str]:
     """Pseudo-labels with at least two clusters where there are two rows, and what had to change for that."""
-    count, neighbours = len(vectors), neighbours_within(vectors, max(k1, k2)).positions
-    labels = dbscan(jaccard_pairs(vectors, neighbours, k1, k2, eps), count, min_samples)
+    count, labels = len(vectors), pseudo_labels(vectors, k1, k2, eps, min_samples)
     if labels.max() >= 1:
         return labels, ""
     k1 = min(k1, max(2, count // 4))
-    pairs = jaccard_pairs(vectors, neighbours, k1, min(k2, k1 // 2), _OTHER_EPS[-1])
+    pairs = jaccard_pairs(
+        vectors, neighbours_within(vectors, k1).positions, k1, min(k2, k1 // 2), _OTHER_EPS[-1]
+    )
     for other in sorted(_OTHER_EPS, key=lambda other: abs(other - eps)):
         labels = dbscan(pairs.within(other), count, min_samples)
         if labels.max() >= 1:

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from resight.matching.clustering import jaccard_pairs
 from resight.matching.jaccard import Pairs
-from resight.matching.known import Known, own_numbers
+from resight.matching.known import Known, joined, own_numbers
 from resight.matching.linkage import APART, average_linkage, mutual_merges
 from resight.matching.neighbours import neighbours_within
 from resight.matching.threads import blocks
-from resight.matching.vectors import rescaled, sums_by
+from resight.matching.vectors import equal_rows, rescaled, sums_by
 
 K1S = (6, 12, 24, 48, 96)
 _LARGEST_USUAL_K1 = 24  # larger ones are dear, and tried only while the largest so far wins
@@ -88,7 +88,8 @@ class _Points:
     """The rows to group. A run stands as one point, or its photos would be each other's only neighbours."""
 
     def __init__(self, vectors: np.ndarray, known: Known) -> None:
-        self.of_row = own_numbers(known.runs)
+        # Equal vectors, as of blank frames, would otherwise pair each with all the others.
+        self.of_row = joined([known.runs, np.where(known.frames < 0, equal_rows(vectors), -1)])
         self.vectors = rescaled(sums_by(self.of_row, vectors))
         self.names, *self.kinds = (
             _agreed(keys, self.of_row) for keys in (known.names, known.species, known.flanks)

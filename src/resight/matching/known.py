@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from resight.data.keys import codes
+from resight.data.keys import codes, track_codes
 from resight.data.table import FILE
 from resight.matching.clustering import components
 
@@ -25,27 +25,29 @@ class Known:
     @classmethod
     def from_table(cls, table: pd.DataFrame, copies: np.ndarray) -> "Known":
         """`copies` is equal for rows that are the same photo and box."""
-        cells = table.reindex(columns=[FILE, "frame", "bbox", "camera", "site", "track", "side"])
-        names, pictures = codes(table, "identity"), codes(cells, FILE, "frame")
+        cells = table.reindex(
+            columns=[FILE, "frame", "bbox", "camera", "site", "modality", "species", "side"]
+        )
+        for column in ("modality", "species"):
+            cells[column] = cells[column].astype("string").str.casefold()
+        names, species, pictures = (
+            codes(table, "identity"),
+            codes(cells, "species"),
+            codes(cells, FILE, "frame"),
+        )
         # Only the first of equal boxes counts, so that a row listed twice is no second animal.
         frames = np.where(cells["bbox"].notna() & ~pd.Series(copies, cells.index).duplicated(), pictures, -1)
-        # Trackers number their tracks anew for each camera and each video.
-        cells["video"] = cells[FILE].where(cells["frame"].notna())
-        tracks = np.where(cells["track"].notna(), codes(cells, "track", "camera", "site", "video"), -1)
-        keyings = (codes(table, "encounter"), tracks, copies)
-        runs = _joined([_of_one_animal(keys, frames, names) for keys in keyings])
+        keyings = (codes(table, "encounter"), track_codes(table), copies)
+        runs = joined([_of_one_animal(keys, frames, names, species) for keys in keyings])
         return cls(
             names,
-            _of_one_animal(runs, frames, names),
+            _of_one_animal(runs, frames, names, species),
             frames,
-            codes(table, "camera", "site", "modality"),
-            codes(table, "modality"),
-            codes(table, "species"),
+            codes(cells, "camera", "site", "modality"),
+            codes(cells, "modality"),
+            species,
             pd.Index(["left", "right"]).get_indexer(cells["side"]),
         )
-
-    def of(self, rows: np.ndarray) -> "Known":
-        return Known(*(keys[rows] for keys in vars(self).values()))
 
 
 def own_numbers(keys: np.ndarray) -> np.ndarray:
@@ -53,15 +55,17 @@ def own_numbers(keys: np.ndarray) -> np.ndarray:
     return np.unique(np.where(keys >= 0, keys + len(keys), np.arange(len(keys))), return_inverse=True)[1]
 
 
-def _of_one_animal(runs: np.ndarray, frames: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """Dissolve each run that has two boxes of one picture or two names: it is a burst of several animals."""
-    rows = pd.DataFrame({"run": runs, "frame": frames, "name": names})
-    crowded = rows[(frames >= 0) & rows.duplicated(["run", "frame"])]["run"]
-    name_counts = rows[names >= 0].groupby("run")["name"].nunique()
-    return np.where(np.isin(runs, [*crowded, *name_counts.index[name_counts > 1]]), -1, runs)
+def _of_one_animal(runs: np.ndarray, frames: np.ndarray, *kinds: np.ndarray) -> np.ndarray:
+    """Dissolve each run with two boxes of one picture, or of two `kinds`: it shows several animals."""
+    pairs, counts = np.unique(np.stack([runs, frames])[:, frames >= 0], axis=1, return_counts=True)
+    crowded = [pairs[0, counts > 1]]
+    for kind in kinds:
+        owners = np.unique(np.stack([runs, kind])[:, kind >= 0], axis=1)[0]
+        crowded.append(owners[1:][np.diff(owners) == 0])
+    return np.where(np.isin(runs, np.concatenate(crowded)), -1, runs)
 
 
-def _joined(keyings: list[np.ndarray]) -> np.ndarray:
+def joined(keyings: list[np.ndarray]) -> np.ndarray:
     """One number for rows that share any of the keys."""
     count = len(keyings[0])
     firsts, seconds = [], []

@@ -11,7 +11,7 @@ from resight.matching.markings.pairs import picture_totals, prominence
 from resight.matching.markings.record import Markings
 from resight.matching.vectors import rescaled
 
-_FEW_ANCHORS = 700
+_FEW_ANCHORS, _MANY_ANCHORS = 700, 5000
 _WEAKEST, _STRONGEST = 0.3, 0.8  # in prominence; a burst's near copies must not drown out other visits
 _WIDTH, _HOPS = 256, 8
 _MOST_SHARE = 0.75
@@ -21,10 +21,11 @@ def link_vectors(markings: Sequence[Markings], runs: np.ndarray, thorough: bool)
     """Rows that are alike where marks lead from both pictures to the same others. Zero with no link.
 
     A sample serves as anchors, which is quick, and sees past a picture's own burst. If that leaves many
-    pictures unlinked and `thorough` is set, all of them do.
+    pictures unlinked and `thorough` is set, a larger one does.
     """
-    count, random, runs = len(markings), np.random.default_rng(0), own_numbers(runs)
-    for anchors in (np.sort(random.permutation(count)[:_FEW_ANCHORS]), np.arange(count)):
+    count, runs = len(markings), own_numbers(runs)
+    order = np.random.default_rng(0).permutation(count)
+    for anchors in (np.sort(order[:most]) for most in (_FEW_ANCHORS, _MANY_ANCHORS)):
         index = MarkIndex.of([markings[row] for row in anchors])
         links = prominence(picture_totals(markings, index, runs, runs[anchors]))
         if not thorough or len(anchors) == count or (links.max(axis=1).toarray() >= _STRONGEST).mean() > 0.7:

@@ -27,6 +27,12 @@ def rescaled(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None] + 1e-9)
 
 
+def equal_rows(vectors: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by rows of the same bytes."""
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in vectors])
+
+
 def sums_by(labels: np.ndarray, vectors: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The sum of the rows of each label from 0."""
     shares = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)

@@ -1,5 +1,9 @@
 """The network that a recipe describes."""
 
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
 import torch
 
 from resight.messages import say
@@ -25,6 +29,22 @@ _FROM_RECIPE = {
     "embedding",
     "views",
 }
+_OPTIONAL_PARTS = {
+    "modalities": "second stem",
+    "jigsaw_shift": "jigsaw branch",
+    "side_keys": "side embedding",
+}
+
+
+def parts_to_keep(source: ModelSource, table: pd.DataFrame) -> dict[str, Any]:
+    """The settings under which a model folder's vectors stay as they were trained."""
+    if not isinstance(source.weights, Path):
+        return {}
+    start = source.card.architecture
+    kept = start.model_dump(include={"gem", "last_stride", "patch_stride", "pool_patches"})
+    modalities = table.reindex(columns=["modality"])["modality"]
+    fitting = modalities.notna().all() and modalities.nunique() == len(start.modalities) > 1
+    return kept | {"stem_per_modality": bool(fitting)}
 
 
 def build_network(source: ModelSource, recipe: Recipe, photos: Photos) -> Network:
@@ -46,6 +66,9 @@ def build_network(source: ModelSource, recipe: Recipe, photos: Photos) -> Networ
         side_keys=tuple(keys),
         modalities=photos.modality_names if recipe.stem_per_modality else (),
     )
+    for part, name in _OPTIONAL_PARTS.items():
+        if getattr(start, part) and not getattr(architecture, part):
+            say(f"This run does not use the {name} of {recipe.model}.")
     torch.manual_seed(recipe.seed)
     network = source.adapt(architecture, smooth_positions=recipe.position_resize == "bicubic")
     if isinstance(network.backbone, TokenBackbone):

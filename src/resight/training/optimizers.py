@@ -34,12 +34,12 @@ def _depth(name: str, blocks: int) -> int:
 
 
 def freeze_blocks(network: Network, count: int) -> None:
-    """Freeze the first `count` blocks, and with them the stem."""
+    """Freeze the first `count` blocks, and with them the stem. Those of other modalities still train."""
     blocks = block_count(network)
     if count and count >= blocks:
         raise InputError(f"frozen_blocks is {count}, but the model has {blocks} Transformer blocks.")
     for name, parameter in network.named_parameters():
-        if count and name.startswith("backbone.") and _depth(name, blocks) <= count:
+        if count and name.startswith("backbone.model.") and _depth(name, blocks) <= count:
             parameter.requires_grad_(False)
 
 
@@ -54,6 +54,10 @@ def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> 
             peak = rate * recipe.layer_decay ** (blocks - _depth(name, blocks))
         else:
             peak = rate * recipe.head_rate_factor
+        if (
+            recipe.frozen_blocks and "other_stems" in name
+        ):  # frozen blocks cannot follow a stem that moves far
+            peak /= 10
         peak *= recipe.bias_rate_factor if "bias" in name else 1
         for_muon = recipe.optimizer == "muon" and ".blocks." in name and parameter.ndim == 2
         by_peak[for_muon][peak].append(parameter)

@@ -25,6 +25,7 @@ _FEWEST_TOKENS_TO_DROP = 64
 _SECONDS_A_STEP = 0.6  # to weigh a budget in steps against one in minutes
 _GROUPING_SHARE = 0.3  # of the time
 _EMBEDDED_PER_TRAINED = 3  # pictures, in equal time
+_PUBLISHED_EPOCH_STEPS = 200
 _FEWEST_ROUNDS, _FEWEST_GROUPED, _MOST_LINKED = 4, 500, 5000
 _SHORT_RUN_RATE, _RATE_FACTOR_WITHOUT_LABELS = 2e-4, 1.75
 _SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
@@ -92,7 +93,8 @@ def _settle_rounds(choices: Choices, pictures: float, photos: int) -> None:
         pictures = recipe.steps * choices["identities_per_batch"] * recipe.photos_per_identity
     embeddings = pictures * _EMBEDDED_PER_TRAINED * _GROUPING_SHARE / (1 - _GROUPING_SHARE)
     embeddings /= len(VIEWS[choices["views"]])
-    count = int(np.clip(round(embeddings / photos), _FEWEST_ROUNDS, recipe.schedule_epochs))
+    count = max(round(embeddings / photos), (recipe.steps or 0) // _PUBLISHED_EPOCH_STEPS, recipe.epochs or 0)
+    count = int(np.clip(count, _FEWEST_ROUNDS, recipe.schedule_epochs))
     rounds = choices.settle("rounds", (count, "times that the photos are grouped anew"))
     each = min(photos, max(_FEWEST_GROUPED, int(embeddings / rounds)))
     if each > 0.6 * photos:  # the saving would not repay the thinner groups

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resight.data.copies import copy_groups, describe_copies, photo_digests
+from resight.data.keys import codes, track_codes
 from resight.data.splits import hold_out_identities
 from resight.data.table import Dataset
 from resight.errors import InputError
@@ -17,6 +18,7 @@ from resight.evaluation.rules import modalities
 from resight.messages import say
 
 DIGEST = "_digest"
+UNLABELLED_WORTH_USING = 0.25  # of the rows; fewer do not repay the time that grouping takes
 _MOST_HELD_OUT, _FEWEST_HELD_OUT = 30, 4
 
 
@@ -51,7 +53,7 @@ class TrainingRows:
 
     def fingerprint(self) -> str:
         """Changes with anything that would change the run, but not with where the photos lie."""
-        columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality"]
+        columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality", "species"]
         return _hash(self.train, columns) + _hash(self.val, columns)
 
     def holding_out(self, share: float, seed: int, seen: Collection[str] = ()) -> "TrainingRows":
@@ -112,22 +114,24 @@ def select_rows(
 
 def _rows_of_plan(name: str, table: pd.DataFrame, split: Plan, copies: np.ndarray) -> np.ndarray:
     """The protocol's training rows and the unlabelled ones beside them. A useless test set is refused now."""
-    cells = table.reindex(columns=["identity", "split", "date", "encounter", "track"])
+    cells = table.reindex(columns=["identity", "split", "date"])
     spare, absent = cells["identity"].isna(), table[DIGEST].isna()
     readable = split.without(np.flatnonzero(absent))
     if cells["split"].notna().any():
         spare &= cells["split"].isin(["train"])
-    elif spare.mean() > 0.5 and readable.why_no_match(table, copies):
+    elif spare.mean() >= UNLABELLED_WORTH_USING and readable.why_no_match(table, copies):
         say(f"{name}: all {len(table):,} rows train, since there are no named individuals to test on.")
         return np.arange(len(table))
     say(f"{name}, protocol {split.protocol}: {split.description}")
     if len(split.query) and not absent.all():  # decoding explains that one better
         readable.require_matches(table, copies)
-    tested = cells.iloc[split.query]
+    unlabelled = spare.sum()
     if split.protocol == "date":
-        spare &= cells["date"] < tested["date"].min()
-    for column in ("encounter", "track"):  # these would show a test individual
-        spare &= ~cells[column].isin(tested[column].dropna())
+        spare &= cells["date"] < cells["date"].iloc[split.query].min()
+    for keys in (codes(table, "encounter"), track_codes(table)):
+        spare &= (keys < 0) | ~np.isin(keys, keys[split.query])
+    if left_out := unlabelled - spare.sum():
+        say(f"{name}: {left_out:,} unnamed rows of the test's encounters, tracks or days are left out.")
     return np.union1d(split.train, np.flatnonzero(spare))
 
 
@@ -177,7 +181,7 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
             table.assign(
                 **{
                     c: f"{number}/" + table[c].astype("string")
-                    for c in ("identity", "encounter", "track")
+                    for c in ("identity", "encounter", "track", "camera", "site")
                     if c in table
                 }
             )

@@ -15,20 +15,18 @@ from resight.messages import say
 from resight.models.card import ModelCard, Training
 from resight.models.folder import read_card, save_folder
 from resight.models.sources import find_model
-from resight.training.building import build_network
+from resight.training.building import build_network, parts_to_keep
 from resight.training.loop import Trainer
 from resight.training.objectives.base import Objective
 from resight.training.objectives.registry import find_objective
 from resight.training.preparation import prepare
 from resight.training.recipe import Recipe, load_recipe
-from resight.training.rows import TrainingRows, select_rows
+from resight.training.rows import UNLABELLED_WORTH_USING, TrainingRows, select_rows
 from resight.training.run_folder import RunFolder
 from resight.training.selection import Selection
 from resight.workflows.claims import claimed
 
 Data: TypeAlias = str | Path | pd.DataFrame
-
-_UNLABELLED_WORTH_USING = 0.25  # of the training rows; fewer do not repay the time that grouping takes
 
 
 @dataclass(frozen=True)
@@ -70,9 +68,12 @@ def train(
     sources = [data] if isinstance(data, str | Path | pd.DataFrame) else data
     datasets = [read_dataset(source, options or ReadOptions()) for source in sources]
     rows = select_rows(datasets, protocol, train_on, asked.seed)
-    if recipe == "default" and (ignore_labels or rows.unlabelled_share >= _UNLABELLED_WORTH_USING):
+    if recipe == "default" and (ignore_labels or rows.unlabelled_share >= UNLABELLED_WORTH_USING):
         asked = load_recipe("label-free", changes)
     asked, rows = _settle_identities(asked, rows, ignore_labels)
+    if asked.name == "label-free":
+        kept = parts_to_keep(find_model(asked.model), rows.train)
+        asked = asked.changed({key: value for key, value in kept.items() if key not in changes})
     objective = objective or find_objective(asked.objective)
     run = RunFolder(Path(out))
     with claimed(run.path, {"data": rows.fingerprint(), **asked.model_dump()}) as mark:
