@@ -60,12 +60,9 @@ def test_an_animal_may_be_called_no(catalog, sheet, names):
     assert names(catalog)[5:7] == ["No", None]
 
 
-def test_folder_names_that_identify_assumed_are_not_a_persons_word(catalog, sheet, names):
-    table = sheet(HEADER, "north/a.jpg,north,,known,Ann,0.9,,,", "north/b.jpg,yes,,known,Ann,0.9,,,")
-    with pytest.raises(InputError, match="--folders"):
-        catalog.apply(table)
-    catalog.apply(table, options=ReadOptions(folders="site"))
-    assert names(catalog)[5:] == [None, "Ann"] and catalog.sightings()["site"][6] == "north"
+def test_a_typed_name_may_be_that_of_the_folder(catalog, sheet, names):
+    catalog.apply(sheet(HEADER, "Bob/a.jpg,Bob,,known,Ann,0.9,,,"))
+    assert names(catalog)[5] == "Bob"
 
 
 def test_paths_that_start_elsewhere_need_a_root(catalog, photo, tmp_path, names):

@@ -47,7 +47,9 @@ def test_a_small_catalogue_answers_review(coats, tiny_vit, tmp_path, capsys):
     with resight.Catalog(tmp_path / "few.resight") as catalog:
         catalog.add(coats.query("animal < 3 and shot < 1"), model=tiny_vit)
         found = catalog.identify(coats.query("animal < 3 and shot < 2"))
-    assert set(found["decision"]) == {"review"} and found["probability"].isna().all()
+    copies, others = found.query("shot == 0"), found.query("shot == 1")
+    assert set(others["decision"]) == {"review"} and others["probability"].isna().all()
+    assert set(copies["decision"]) == {"known"} and set(copies["probability"]) == {1}
     assert found["match"].tolist() == found["identity"].tolist()
     assert "too small to calibrate" in capsys.readouterr().err
 
@@ -75,11 +77,8 @@ def test_no_names_an_unreadable_file_and_a_blank_picture(coats, tiny_vit, tmp_pa
         assert catalog.identify(queries)["match"].isna().all()
         catalog.name([1], "Blank")
         found = catalog.identify(pd.concat([queries, coats[:1]]), report=tmp_path / "page.html")
-    assert set(found["decision"]) == {"review"} and found["match"].fillna("").tolist() == [
-        "",
-        "Blank",
-        "Blank",
-    ]
+    assert found["decision"].tolist() == ["review", "known", "review"]
+    assert found["match"].fillna("").tolist() == ["", "Blank", "Blank"]
 
 
 def test_filters_come_before_ranking(identifier, coats):
@@ -101,6 +100,33 @@ def test_a_copy_of_a_named_photo_has_its_name(identifier, coats):
         "A1",
         1,
     )
+
+
+def test_a_copy_keeps_its_name_in_any_encounter(identifier, coats):
+    copy, same, other = ask(identifier, coats.iloc[[5, 9, 4]], encounter="mixed")
+    assert (copy.decision, copy.candidates[0].identity, copy.candidates[0].probability) == ("known", "A1", 1)
+    assert same.decision == other.decision == "review" and same.candidates[0].probability < 1
+    assert {one.decision for one in ask(identifier, coats.iloc[[5, 9]], encounter="one")} == {"known"}
+    copies = ask(identifier, coats.iloc[[0, 5]], encounter="two", side="right")
+    assert [(one.decision, one.candidates[0].identity) for one in copies] == [
+        ("known", "A0"),
+        ("known", "A1"),
+    ]
+
+
+def test_an_unfamiliar_species_is_not_called_new(catalog, coats, capsys):
+    catalog.correct(range(1, 49), species="plains zebra")
+    queries = coats.iloc[[4, 9, 14]].assign(species=["zebra", "zebra", "Plains Zebra"], encounter=[1, 1, 2])
+    assert catalog.identify(queries)["decision"].tolist() == ["review", "review", "known"]
+    assert capsys.readouterr().err.count("plains zebra") == 1
+
+
+def test_a_rejection_holds_for_the_photo_and_its_encounter(catalog, coats, tmp_path):
+    catalog.add(coats[4:5][["path"]])
+    catalog.reject(49, "A0")
+    photograph(0, 7).save(mate := tmp_path / "mate.png")
+    found = catalog.identify(pd.DataFrame({"path": [coats["path"][4], str(mate)], "encounter": "one"}))
+    assert set(found["decision"]) == {"review"} and "A0" not in found.filter(like="match").to_numpy()
 
 
 def test_an_encounter_is_answered_as_a_whole(identifier, coats, tmp_path):

@@ -114,6 +114,22 @@ def test_every_export_downloads(filled, client):
     assert "herd-secr/traps.txt" in zipfile.ZipFile(io.BytesIO(content["secr"])).namelist()
 
 
+def test_a_downloaded_table_has_paths_from_the_catalogues_folder(filled, client, coat, tmp_path):
+    key, _ = client.upload({"a.jpg": coat(4)})
+    client.add(key)
+    export = client.post("/api/exports", json={"format": "csv"}).json()
+    table = client.get(f"/api/exports/{export['key']}").text
+    assert "\n../named/Ann/0-0.jpg," in table and f"\nherd-photos/{key}/a.jpg," in table
+    assert str(tmp_path) not in table
+
+
+def test_review_tells_of_an_uploads_unfamiliar_species(filled, client, coat):
+    client.decide("correct", sightings=list(range(1, 10)), details={"species": "plains zebra"})
+    client.add(client.upload({"a.jpg": coat(0, 7)})[0], species="zebra")
+    card = client.read("/sightings/14/candidates")
+    assert card["decision"] == "review" and "has: plains zebra" in card["note"]
+
+
 def test_no_call_takes_a_path(filled, client, tmp_path):
     (tmp_path / "sites.csv").write_text("site,latitude,longitude\nHill,0.3,36.9\n")
     client.decide("correct", sightings=[1], details={"date": "2024-03-01", "site": "Hill"})

@@ -55,6 +55,12 @@ def ruled_out(store: Store, sighting: int) -> set[str]:
     return {row[0] for row in store.rows(query, sighting)}
 
 
+def ruled_out_by_digest(store: Store, digest: str | None) -> set[str]:
+    """The same for a picture, which the catalogue may or may not hold."""
+    held = store.rows("SELECT id FROM sightings WHERE digest = ?1 OR first_digest = ?1", digest)
+    return {name for row in held for name in ruled_out(store, row[0])}
+
+
 def open_guesses(store: Store, sighting: int | None = None, limit: int = -1, skip: int = 0) -> list[Guess]:
     """The guesses that wait for a person, surest first: all of them, or those of one sighting."""
     only = "" if sighting is None else f"AND g.sighting = {int(sighting)}"

@@ -1,15 +1,20 @@
 """A table from `identify`, after a person has filled in its `identity` column."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
+from resight.catalog.answer_columns import (
+    PHOTO_CHECK,
+    answer_columns,
+    column_key,
+    photo_checks,
+    without_answers,
+)
 from resight.catalog.entries import Claim, claims_of, guess_of
 from resight.data.cells import text, tidy
-from resight.data.folders import UnexplainedFolders
-from resight.data.headers import header_key, with_standard_headers
+from resight.data.headers import with_standard_headers
 from resight.data.normalising import normalise
 from resight.data.options import ReadOptions
 from resight.data.table import FILE
@@ -25,12 +30,8 @@ _ANSWERS = {
     **dict.fromkeys(("no", "n", "false"), "no"),
     "new": "new",
 }
-_FROM_IDENTIFY = re.compile(r"decision|group|(match|probability)(_\d+)?")
 _ANSWER, _ROW = "_answer", "_row"
-
-
-def is_from_identify(table: pd.DataFrame) -> bool:
-    return {"decision", "match", "probability"} <= set(map(header_key, table.columns))
+_GIVE_ROOT = "--root with the folder where its paths start: the folder of photos that identify read."
 
 
 def read_review(
@@ -50,42 +51,39 @@ def read_review(
     raw = raw.assign(identity=names, **{_ANSWER: answers, _ROW: raw.index})
     table = normalise(raw, root, label, options.date_order)
     if not any(Path(file).exists() for file in table[FILE]):
-        raise InputError(
-            f"There is no {table[FILE][0]}, nor any other photo of {label}. "
-            "Add --root with the folder where its paths start: the folder of photos that identify read."
-        )
-    table, claims = claims_of(_without_folder_names(table, options.folders, label))
-    machines = [name for name in table if is_from_identify(table) and _FROM_IDENTIFY.fullmatch(_key(name))]
-    rows = table[[*machines, _ANSWER, _ROW]].rename(columns=_key).to_dict("records")
+        raise InputError(f"There is no {table[FILE][0]}, nor any other photo of {label}. Add {_GIVE_ROOT}")
+    table, claims = claims_of(table)
+    answered = table[[*answer_columns(table), FILE, _ANSWER, _ROW]].rename(columns=column_key)
+    _check_photos(answered, label)
+    rows = answered.to_dict("records")
     for claim, row in zip(claims, rows, strict=True):
         _read_answer(claim, row, accept, f"{label}, row {row[_ROW]}")
-    return table.drop(columns=[*machines, _ANSWER, _ROW]), claims
+    return without_answers(table.drop(columns=[_ANSWER, _ROW])), claims
 
 
-def _key(header: object) -> str:
-    return header_key(header).replace(" ", "_")
+def _check_photos(table: pd.DataFrame, label: str) -> None:
+    """Cameras reuse file names, so a path may lead to another photo than the one that was reviewed."""
+    if PHOTO_CHECK not in table:
+        return
+    written = [tidy(cell).casefold() for cell in table[PHOTO_CHECK]]
+    for row, file, then, now in zip(table[_ROW], table[FILE], written, photo_checks(table), strict=True):
+        if then and now and then != now:
+            raise InputError(
+                f"{label}, row {row}: {file} is not the photo that identify saw. Give {_GIVE_ROOT} "
+                f"If you have only edited the photo or its tags since, clear its {PHOTO_CHECK}."
+            )
 
 
 def _raw(source: str | Path | pd.DataFrame, options: ReadOptions) -> tuple[pd.DataFrame, Path, str]:
     if isinstance(source, pd.DataFrame):
-        raw = source.drop(columns=FILE, errors="ignore") if options.root else source
+        is_located = not options.root and FILE in source and source[FILE].notna().all()
+        raw = source if is_located else source.drop(columns=FILE, errors="ignore")
         return raw.reset_index(drop=True), Path(options.root or ""), "The table"
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"There is no file {path}. Give the table that identify wrote.")
     raw = read_table_file(path, options).drop(columns=FILE, errors="ignore")
     return raw, Path(options.root or path.parent), str(path)
-
-
-def _without_folder_names(table: pd.DataFrame, meaning: str | None, label: str) -> pd.DataFrame:
-    """Reading a folder puts the names of its subfolders in `identity`, where no person wrote them."""
-    folders = table["path"].map(lambda path: text(re.split(r"[/\\]", path)[0]))
-    assumed = table["identity"].notna() & (table["identity"] == folders)
-    if meaning is None and assumed.any():
-        raise UnexplainedFolders(label, folders[assumed])
-    if meaning == "site" and "site" not in table:
-        table = table.assign(site=folders.where(table["path"].str.contains(r"[/\\]"), None))
-    return table if meaning == "identity" else table.assign(identity=table["identity"].where(~assumed, None))
 
 
 def _read_answer(claim: Claim, row: dict, accept: bool, where: str) -> None:

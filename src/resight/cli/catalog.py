@@ -62,14 +62,13 @@ def apply(
     ] = False,
     overwrite: Overwrite = False,
     root: o.Root = None,
-    folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
     encoding: o.Encoding = None,
 ) -> None:
     """Enter a table from identify. In its identity column write yes, no, new or a name."""
-    call = partial(_open(catalog).apply, table, accept=accept, overwrite=overwrite)
-    _show(_asking_about_folders(call, o.read_options(root, folders, columns, date_order, encoding)))
+    options = o.read_options(root, None, columns, date_order, encoding)
+    _show(_open(catalog).apply(table, accept=accept, overwrite=overwrite, options=options))
 
 
 @app.command()

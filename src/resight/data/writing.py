@@ -66,15 +66,19 @@ def _write_workbook(table: pd.DataFrame, path: Path) -> None:
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("Photos")
 
-    def as_cell(value: object) -> object:
-        if not isinstance(value, str):
+    def as_cell(value: object, column: object) -> object:
+        if isinstance(value, str):
+            cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+            cell.data_type = "s"
+        elif value is None and column == "identity":  # a person may type 007 here
+            cell = WriteOnlyCell(sheet)
+        else:
             return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
-        cell.data_type, cell.number_format = "s", "@"  # text now, and still text after an edit
+        cell.number_format = "@"  # still text after an edit
         return cell
 
     for row in _rows(table):
-        sheet.append([as_cell(value) for value in row])
+        sheet.append([as_cell(value, column) for value, column in zip(row, table.columns, strict=True)])
     workbook.save(path)
 
 

@@ -35,6 +35,7 @@ class Card(Read):
     sighting: Sighting
     decision: str
     probability_new: float | None
+    note: str | None
     skipped: bool
     candidates: list[Candidate]
     sightings: dict[int, Sighting] = Field(description="Those that the candidates name.")
@@ -100,6 +101,7 @@ def candidates(bench: Bench, number: Number) -> Card:
         sighting=sighting,
         decision=answer.decision,
         probability_new=answer.probability_new,
+        note=answer.note,
         skipped=bench.queue.is_skipped(number),
         candidates=[candidate for candidate in found if candidate.sighting in sightings],
         sightings=sightings,

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import pandas as pd
 
 from resight.catalog import browsing, deciding, models, names, photos, undoing
+from resight.catalog.answer_columns import is_from_identify
 from resight.catalog.editing import Outcome, editing
 from resight.catalog.entries import claims_of, entries_of
 from resight.catalog.exports.formats import export
 from resight.catalog.exports.request import ExportOptions
-from resight.catalog.review import HOW_TO_REVIEW, is_from_identify, read_review
+from resight.catalog.review import HOW_TO_REVIEW, read_review
 from resight.catalog.store import Store
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.times import with_bursts_as_encounters, with_exif_times

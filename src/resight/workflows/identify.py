@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from resight.catalog.answer_columns import PHOTO_CHECK, is_from_identify, names_aside, photo_checks
 from resight.data.cells import BadCell
 from resight.data.dates import parse_date
-from resight.data.headers import header_key
 from resight.data.reading import ReadOptions, read_dataset
-from resight.data.table import FILE
 from resight.data.times import with_bursts_as_encounters, with_exif_times
 from resight.data.writing import write_table
 from resight.errors import InputError
@@ -20,13 +19,12 @@ from resight.matching.calibration import Tolerance
 from resight.matching.trials import FEWEST_INDIVIDUALS, FEWEST_REPEATS
 from resight.messages import say
 from resight.reports.evidence import write_evidence
-from resight.reports.pages import require_page_name
 from resight.workflows.catalog import Catalog
 from resight.workflows.identification.answers import LISTED, Answer
 from resight.workflows.identification.filters import Scope
 from resight.workflows.identification.identifier import Identifier
+from resight.workflows.identification.outputs import check_names, protect_work
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 _RANKS = ["", *(f"_{rank}" for rank in range(2, LISTED + 1))]
 _COLUMNS = ["decision", *(name + rank for rank in _RANKS for name in ("match", "probability")), "group"]
 
@@ -46,15 +44,16 @@ def identify(
     until: str | date | None = None,
     options: ReadOptions | None = None,
 ) -> pd.DataFrame:
-    """The input rows plus `decision`, `match`, `probability`, the runners-up and `group`.
+    """The input rows plus `decision`, `match`, `probability`, the runners-up, `group` and `photo_check`.
 
     At most `error` of the `known` answers and twice that of the `new` ones are meant to be wrong, if about
-    `strangers` of the photos show new animals. The catalogue is not changed.
+    `strangers` of the photos show new animals. The catalogue is not changed. The returned table also has
+    `_file`, where each photo is, so that `apply` finds them.
     """
     options, tolerance = options or ReadOptions(), Tolerance(error, strangers)
     days = (_day(day, options.date_order) for day in (since, until))
     scope = Scope([sites] if isinstance(sites, str) else sites, *days)
-    _check_outputs(catalog, data, out, report)
+    check_names(catalog, data, out, report)
     with Catalog(catalog) as opened:
         store = opened.store
         # The subfolders of photos that are yet to be identified are no names, unless the user says so.
@@ -62,21 +61,30 @@ def identify(
         dataset = read_dataset(
             data, replace(options, folders=options.folders or "none") if is_folder else options
         )
+        if is_from_identify(dataset.table):
+            raise InputError(
+                "This table comes from identify, and a yes or no in it is about its old match. Enter it with "
+                "`resight catalog apply`, or give identify the photos or the table that it was made from."
+            )
+        protect_work(out, dataset.table)
+        checks = photo_checks(dataset.table)
         table = with_bursts_as_encounters(with_exif_times(dataset.table)) if bursts else dataset.table
         identifier = Identifier(store, opened.describer(), local, tolerance)
         if local and not identifier.local:
             say("This catalogue keeps no markings, so only vectors are compared.")
         answers = identifier.identify(table, scope)
         notes = _notes(identifier, len(table) - len(answers))
+        notes += dict.fromkeys(answer.note for answer in answers.values() if answer.note)
         for note in notes:
             say(note)
-        table = _with_answers(table, answers)
+        table = _with_answers(table, answers).assign(**{PHOTO_CHECK: checks})
         if out is not None:
+            protect_work(out, dataset.table)  # a person may have saved a review meanwhile
             write_table(table, out)
         if report is not None:
             write_evidence(Path(report), dataset.name, table, answers, store, tolerance.error, notes)
             say(f"Report: {report}")
-    return table.drop(columns=FILE)
+    return table
 
 
 def _day(day: str | date | None, order: str | None) -> pd.Timestamp | None:
@@ -85,22 +93,6 @@ def _day(day: str | date | None, order: str | None) -> pd.Timestamp | None:
     except BadCell as fault:
         raise InputError(f"--since and --until take a date such as 2024-03-31: {fault}") from None
     return None if parsed is None else pd.Timestamp(parsed)
-
-
-def _check_outputs(
-    catalog: str | Path, data: object, out: str | Path | None, report: str | Path | None
-) -> None:
-    """Refuse bad names before the slow part."""
-    if out is not None and Path(out).suffix.lower() not in _TABLES:
-        raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
-    if report is not None:
-        require_page_name(report)
-    inputs = {
-        Path(given).expanduser().resolve() for given in (catalog, data) if isinstance(given, str | Path)
-    }
-    for output in filter(None, (out, report)):
-        if Path(output).resolve() in inputs:
-            raise InputError(f"{output} is an input, and would be overwritten. Choose another name.")
 
 
 def _notes(identifier: Identifier, unreadable: int) -> list[str]:
@@ -117,7 +109,7 @@ def _notes(identifier: Identifier, unreadable: int) -> list[str]:
             )
         if calibration.right is None and not memorised:
             notes.append(
-                "The catalogue is too small to calibrate, so every answer is review. It needs at least "
+                "The catalogue is too small to calibrate, so new photos go to review. It needs at least "
                 f"{FEWEST_REPEATS} photos of {FEWEST_INDIVIDUALS} individuals that were each seen in "
                 "more than one encounter."
             )
@@ -146,10 +138,8 @@ def _with_answers(table: pd.DataFrame, answers: Mapping[int, Answer]) -> pd.Data
                 }
         rows.append(row)
     types = {name: "float64" for name in _COLUMNS if name.startswith("probability")} | {"group": "Int64"}
-    for name in [name for name in table if header_key(name) in map(header_key, _COLUMNS)]:
-        kept = f"{name}_before"
-        while kept in table:
-            kept += "_before"
+    aside = names_aside(table)
+    for name, kept in aside.items():
         say(f"The column {name} is kept as {kept}.")
-        table = table.rename(columns={name: kept})
+    table = table.rename(columns=aside)
     return pd.concat([table, pd.DataFrame(rows, columns=_COLUMNS).astype(types)], axis="columns")

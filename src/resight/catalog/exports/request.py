@@ -30,6 +30,9 @@ class ExportOptions:
     scientific_name: str | None = None  # in place of the sightings' species
     date_order: str | None = None  # of the table of sites
     encoding: str | None = None  # of the table of sites
+    paths_from: Path | None = (
+        None  # a table's paths are all relative to this, for one that leaves the computer
+    )
     on_note: Callable[[str], None] = say  # hears what was left out, and other warnings
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from resight.catalog.exports.labels import distinct_labels, folder_name
 from resight.catalog.exports.pictures import write_pictures
 from resight.catalog.exports.request import ExportOptions, having
-from resight.catalog.photos import require_photos
+from resight.catalog.photos import place_of, require_photos
 from resight.data.catalog_file import as_users_table, path_from
 from resight.data.images import pictures_of
 from resight.data.table import FILE
@@ -21,7 +21,10 @@ _POSITION = re.compile(
 
 
 def write_sightings(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
-    paths = [path_from(out.parent.resolve(), file) for file in table[FILE]]
+    if options.paths_from:
+        paths = [place_of(file, Path(options.paths_from))["nearby"] for file in table[FILE]]
+    else:
+        paths = [path_from(out.parent.resolve(), file) for file in table[FILE]]
     write_table(_shown(table.assign(path=paths), options), out)
     return len(table)
 

@@ -32,6 +32,7 @@ class Answer:
     decision: str  # known, new or review
     probability_new: float | None
     candidates: list[Candidate]
+    note: str | None = None  # why it is for review, where the user can mend that
 
 
 @dataclass(frozen=True)
@@ -123,4 +124,4 @@ def _plain(answer: answers.Answer) -> Answer:
         return None if np.isnan(probability) else round(float(probability), 4)
 
     candidates = [Candidate(one.identity, one.sighting, known(one.probability)) for one in answer.candidates]
-    return Answer(answer.decision, known(answer.new), candidates)
+    return Answer(answer.decision, known(answer.new), candidates, answer.note)

@@ -36,6 +36,7 @@ class Downloads:
         scratch = tempfile.TemporaryDirectory(prefix="resight-export-")
         folder, notes = Path(scratch.name), list[str]()
         out = folder / "out" / f"{self._catalog.path.stem}{_SUFFIXES.get(form, f'-{form}')}"
+        options["paths_from"] = self._catalog.store.home
         if sites is not None:
             options["sites"] = folder / ("sites.xlsx" if sites.startswith(b"PK") else "sites.csv")
             options["sites"].write_bytes(sites)

@@ -11,6 +11,7 @@ from resight.catalog import browsing
 from resight.catalog.guesses import ruled_out
 from resight.catalog.store import Store
 from resight.workflows.app.advice import Adviser, Answer, Opinion
+from resight.workflows.identification.answers import heeding
 
 _SURE = 0.8
 
@@ -35,11 +36,9 @@ class Opinions:
         is_sure = opinion and opinion.probability >= _SURE
         wanted = self.last_surprise() if is_sure else browsing.latest_decision(self._store)
         answer = (opinion if opinion and self.as_of(number) >= wanted else self.renew(number)).answer
-        excluded = ruled_out(self._store, number)
-        candidates = [found for found in answer.candidates if found.identity not in excluded]
+        candidates, is_overruled = heeding(answer.candidates, answer.decision, ruled_out(self._store, number))
         if answer.candidates:
             self._shown[number] = answer.candidates[0].identity
-        is_overruled = candidates[:1] != answer.candidates[:1] and answer.decision == "known"
         return replace(answer, candidates=candidates, decision="review" if is_overruled else answer.decision)
 
     def renew(self, number: int) -> Opinion:

@@ -1,12 +1,21 @@
 """Answers, and how those of single photos become those of an encounter."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
 
 LISTED = 5  # the match and its runners-up
+
+
+class _Named(Protocol):
+    @property
+    def identity(self) -> str: ...
+
+
+_Candidate = TypeVar("_Candidate", bound=_Named)
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,13 @@ class Answer:
     new_bar: float
     doubted: bool = False  # something beside the probabilities calls for a person
     group: int | None = None  # from 1, shared by the photos of one new animal
+    is_copy: bool = False  # of a named sighting, so a person has given the answer
+    note: str | None = None  # what the user should know of the doubt
 
     @property
     def decision(self) -> str:
+        if self.is_copy:
+            return "known"
         if self.doubted:
             return "review"
         if self.candidates and self.candidates[0].probability >= self.known_bar:
@@ -36,13 +49,32 @@ class Answer:
         return "new" if self.new >= self.new_bar else "review"
 
 
-def as_one_encounter(answers: Sequence[Answer]) -> list[Answer]:
-    """The same verdict for each photo of one animal.
+def heeding(
+    candidates: Sequence[_Candidate], decision: str, ruled_out: Collection[str]
+) -> tuple[list[_Candidate], bool]:
+    """The candidates that a person has not ruled out, and whether that overrules the decision."""
+    left = [candidate for candidate in candidates if candidate.identity not in ruled_out]
+    return left, decision == "known" and candidates[0].identity in ruled_out
 
-    Its photos are not independent witnesses, so their probabilities are averaged. One clear photo among
-    poor ones still decides, but its doubt is multiplied by the number of photos that had their chance.
+
+def as_one_encounter(answers: Sequence[Answer]) -> list[Answer]:
+    """The same verdict for each photo of one animal, but a copy of a named sighting keeps its own."""
+    pooled, others = _pooled(answers), [row for row, answer in enumerate(answers) if not answer.is_copy]
+    verdicts = [pooled[row] for row in others]
+    if len(others) < len(answers) and pooled[0].decision != "known":
+        # Where a copy cannot carry the others, it lends them none of its certainty.
+        verdicts = [replace(one, doubted=True) for one in _pooled([answers[row] for row in others])]
+    by_row = dict(zip(others, verdicts, strict=True))
+    return [by_row.get(row, answer) for row, answer in enumerate(answers)]
+
+
+def _pooled(answers: Sequence[Answer]) -> list[Answer]:
+    """An encounter's photos are not independent witnesses, so their probabilities are averaged.
+
+    One clear photo among poor ones still decides, but its doubt is multiplied by the number of photos that
+    had their chance.
     """
-    if len(answers) == 1:
+    if len(answers) < 2:
         return list(answers)
     listed = [{candidate.identity: candidate for candidate in answer.candidates} for answer in answers]
     votes = pd.DataFrame([{name: 1 / (1 + rank) for rank, name in enumerate(one)} for one in listed]).sum()
@@ -56,6 +88,7 @@ def as_one_encounter(answers: Sequence[Answer]) -> list[Answer]:
     said = {answer.candidates[0].identity for answer in answers if answer.decision == "known"}
     verdict = Answer([], new, max(one.known_bar for one in answers), max(one.new_bar for one in answers))
     doubted = len(said) > 1 or any(one.doubted for one in answers) or bool(said and verdict.decision == "new")
+    verdict = replace(verdict, note=next((one.note for one in answers if one.note), None))
 
     def candidate(own: dict[str, Candidate], name: str) -> Candidate:
         other = next(one[name] for one in listed if name in one)
@@ -67,13 +100,18 @@ def as_one_encounter(answers: Sequence[Answer]) -> list[Answer]:
     ]
 
 
-def settled(answers: Sequence[Answer], runs: np.ndarray, frames: np.ndarray) -> list[Answer]:
+def settled(
+    answers: Sequence[Answer], runs: np.ndarray, frames: np.ndarray, ruled_out: Sequence[Collection[str]]
+) -> list[Answer]:
     """Pool each run, which is one animal. Animals that share a frame cannot both be the same individual."""
     answers = list(answers)
     runs = np.where(runs >= 0, runs, -1 - np.arange(len(runs)))
     for rows in pd.Series(runs).groupby(runs).indices.values():
+        excluded = {name for row in rows for name in ruled_out[row]}
         for row, answer in zip(rows, as_one_encounter([answers[row] for row in rows]), strict=True):
-            answers[row] = answer
+            if not answer.is_copy:
+                left, is_overruled = heeding(answer.candidates, answer.decision, excluded)
+                answers[row] = replace(answer, candidates=left, doubted=answer.doubted or is_overruled)
     names = [answer.candidates[0].identity if answer.decision == "known" else None for answer in answers]
     claims = pd.DataFrame({"frame": frames, "name": names})
     clashing = claims.duplicated(keep=False) & claims["name"].notna() & (frames >= 0)

@@ -25,19 +25,22 @@ class Question:
     tolerance: Tolerance
     allowed: np.ndarray  # sighting numbers
     between_shelves: bool
+    original: pd.Series | None  # the named sighting that the photo is a copy of
+    species_note: str | None  # if no named sighting can be of its species
 
     def answer(self) -> Answer:
         if self.shelf is None:
             return Answer([], np.nan, np.inf, np.inf)
         sightings, calibration = self.shelf.sightings, self.shelf.calibration(self.tolerance)
-        itself = (sightings["digest"] == self.row["digest"]).to_numpy(bool)
         allowed = sightings["sighting"].isin(self.allowed).to_numpy()
         if isinstance(self.row.get("bbox"), tuple):
             allowed = allowed & ~sightings["identity"].isin(self._beside(sightings)).to_numpy()
         [evidence] = self.shelf.gallery.evidence(self.query, allowed)
         answer = answer_from(self.shelf, calibration, self.query, evidence)
-        if itself.any():
-            return _as_named(answer, sightings[itself].iloc[0], calibration)
+        if self.original is not None:
+            return _as_named(answer, self.original)
+        if self.species_note:
+            return replace(answer, new=np.nan, doubted=True, note=self.species_note)
         # Its match may stand on the other shelf, so it cannot be called new.
         return replace(answer, new_bar=np.inf) if self.between_shelves else answer
 
@@ -65,17 +68,12 @@ def answer_from(shelf: Shelf, calibration: Calibration, query: Query, evidence: 
     return Answer(candidates, odds.new, calibration.known_bar, calibration.new_bar)
 
 
-def _as_named(answer: Answer, sighting: pd.Series, calibration: Calibration) -> Answer:
+def _as_named(answer: Answer, sighting: pd.Series) -> Answer:
     """A person has named this very photo."""
-    certain = np.nan if calibration.right is None else 1.0
     own = [one for one in answer.candidates if one.sighting == sighting["sighting"]]
-    first = Candidate(
-        sighting["identity"], certain, int(sighting["sighting"]), own[0].marks if own else NO_MARKS
-    )
-    others = [
-        replace(one, probability=1 - certain) for one in answer.candidates if one.identity != first.identity
-    ]
-    return replace(answer, candidates=[first, *others][:LISTED], new=1 - certain)
+    first = Candidate(sighting["identity"], 1.0, int(sighting["sighting"]), own[0].marks if own else NO_MARKS)
+    others = [replace(one, probability=0.0) for one in answer.candidates if one.identity != first.identity]
+    return replace(answer, candidates=[first, *others][:LISTED], new=0.0, is_copy=True)
 
 
 def marks_between(shelf: Shelf | None, ours: Markings, theirs: Markings, pair: pd.DataFrame) -> np.ndarray:

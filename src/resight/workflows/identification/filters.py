@@ -48,7 +48,7 @@ class Likes:
 
     def __init__(self, sightings: pd.DataFrame) -> None:
         self._columns = {name: pd.factorize(_folded(sightings[name])) for name in ("species", "side")}
-        self._count = len(sightings)
+        self._count, self._species = len(sightings), sightings["species"]
 
     def of(self, query: pd.Series) -> np.ndarray:
         alike = np.ones(self._count, bool)
@@ -56,6 +56,17 @@ class Likes:
             if pd.notna(wanted := query.get(name)):
                 alike &= np.isin(values, ["", str(wanted).casefold()])[numbers]
         return alike
+
+    def species_note(self, query: pd.Series) -> str | None:
+        """A species that nobody has may just be spelt differently, so it does not make an animal new."""
+        wanted = query.get("species")
+        if pd.isna(wanted) or {"", str(wanted).casefold()} & set(self._columns["species"][1]):
+            return None
+        present = ", ".join(sorted(self._species.dropna().unique())[:10])
+        return (
+            f"No named sighting has the species '{wanted}', so such photos are left for review. "
+            f"The catalogue has: {present}. If it is one of these, spell it alike."
+        )
 
 
 def _folded(column: pd.Series) -> np.ndarray:

@@ -1,13 +1,14 @@
 """Who is in a picture, by one catalogue."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from resight.catalog.guesses import ruled_out_by_digest
 from resight.catalog.store import Store
 from resight.data.copies import photo_digests
 from resight.data.keys import codes
@@ -67,14 +68,19 @@ class Identifier:
             (row, Query(np.frombuffer(blobs["identity"], "<f4"), self._markings(blobs)))
             for row, blobs in self.describer.describe(table)
         )
-        return self._answers(table.assign(digest=photo_digests(table)), queries, scope or Scope())
+        digests = photo_digests(table)
+        ruled_out = [ruled_out_by_digest(self.store, digest) for digest in digests]
+        return self._answers(table.assign(digest=digests), queries, scope or Scope(), ruled_out)
 
     def identify_stored(self, sightings: Iterable[int], scope: Scope | None = None) -> dict[int, Answer]:
-        """By number, for sightings that are in the catalogue with no name. No photo is read."""
+        """By number, for sightings that are in the catalogue with no name. No photo is read.
+
+        The answers are kept across rejections and their undoing, so whoever shows one applies `heeding`.
+        """
         with self._lock:
             snapshot, numbers = self.refresh(), list(sightings)
             queries = ((row, snapshot.query(number)) for row, number in enumerate(numbers))
-            answers = self._answers(snapshot.rows(numbers), queries, scope or Scope())
+            answers = self._answers(snapshot.rows(numbers), queries, scope or Scope(), [()] * len(numbers))
         return {numbers[row]: answer for row, answer in answers.items()}
 
     def second_opinion(self, sighting: int) -> tuple[Answer, Answer]:
@@ -114,7 +120,11 @@ class Identifier:
         return Markings.from_bytes(blobs["markings"]) if self.local else None
 
     def _answers(
-        self, table: pd.DataFrame, queries: Iterator[tuple[int, Query]], scope: Scope
+        self,
+        table: pd.DataFrame,
+        queries: Iterator[tuple[int, Query]],
+        scope: Scope,
+        ruled_out: Sequence[Collection[str]],
     ) -> dict[int, Answer]:
         answers: dict[int, Answer] = {}
         unmatched: dict[int, tuple[Shelf, Query]] = {}
@@ -137,8 +147,10 @@ class Identifier:
             rows = list(answers)
             readable = table.iloc[rows].assign(identity=None).reset_index(drop=True)
             known = Known.from_table(readable, codes(readable, "digest"))
-            answers = dict(zip(rows, settled(list(answers.values()), known.runs, known.frames), strict=True))
-            return self._grouped(answers, unmatched, known)
+            found = settled(
+                list(answers.values()), known.runs, known.frames, [ruled_out[row] for row in rows]
+            )
+            return self._grouped(dict(zip(rows, found, strict=True)), unmatched, known)
 
     def _grouped(
         self, answers: dict[int, Answer], unmatched: dict[int, tuple[Shelf, Query]], known: Known

@@ -80,7 +80,17 @@ class Snapshot:
     def question(self, row: pd.Series, query: Query, covered: np.ndarray, tolerance: Tolerance) -> Question:
         allowed = covered & self._likes.of(row)
         shelf, between = self.nearest_shelf(query, allowed)
-        return Question(row, query, shelf, tolerance, self.named["sighting"].to_numpy()[allowed], between)
+        copied = self.named[self.named["digest"] == row["digest"]]
+        return Question(
+            row,
+            query,
+            shelf,
+            tolerance,
+            self.named["sighting"].to_numpy()[allowed],
+            between,
+            original=copied.iloc[0] if len(copied) else None,
+            species_note=self._likes.species_note(row),
+        )
 
     def nearest_shelf(self, query: Query, allowed: np.ndarray) -> tuple[Shelf | None, bool]:
         """That of the nearest named sighting, and whether another shelf is near as well."""

@@ -65,7 +65,7 @@ export default async function review({ query, signal, setKeys }) {
     ];
     const other = candidate()
       ? { sighting: candidate().photos[candidate().shown], title: titleOf(candidate(), card.sighting, turn) }
-      : { instead: nobody() };
+      : { instead: nobody(card.note) };
     comparison.show({ sighting: card.sighting, title }, other);
     fill(
       strip,
@@ -196,9 +196,12 @@ const thumbnail = ({ identity, probability, photos }, isChosen, onclick) =>
     h("span", h("b", identity), probability !== null && percent(probability)),
   );
 
-const nobody = () =>
+const nobody = (note) =>
   status.has_names
-    ? emptyState("No candidate is left", "Make it a new individual, find one by name, or skip it for now.")
+    ? emptyState(
+        "No candidate is left",
+        note ?? "Make it a new individual, find one by name, or skip it for now.",
+      )
     : emptyState(
         "Nobody has a name yet",
         "Make this the first individual, or start faster from the suggested groups.",
