@@ -55,7 +55,8 @@ class Snapshot:
 
     def _with_new_names(self) -> tuple[pd.DataFrame, np.ndarray]:
         query = "SELECT s.id, name FROM sightings s JOIN individuals i ON i.id = s.individual"
-        names = pd.Series(dict(self._store.rows(query)), dtype=self._table["identity"].dtype)
+        by_number = {row["id"]: row["name"] for row in self._store.rows(query)}
+        names = pd.Series(by_number, dtype=self._table["identity"].dtype)
         return self._table.assign(identity=names), self._vectors
 
     def _shelves_of(self, sightings: pd.Index) -> np.ndarray:
