@@ -4,13 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from resight.errors import InputError
 from resight.files import write_text
-
-
-def require_page_name(path: str | Path) -> None:
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so its name must end in .html, unlike {path}.")
 
 
 def write_page(path: Path, template: str, /, **values: object) -> None:

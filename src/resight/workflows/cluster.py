@@ -18,10 +18,8 @@ from resight.matching.known import Known
 from resight.matching.suggesting import suggest_groups
 from resight.messages import say
 from resight.reports.groups import write_sheet
-from resight.reports.pages import require_page_name
 from resight.workflows.identification.described import Described
-
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+from resight.workflows.outputs import check_names
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,8 @@ def cluster(
 
     The sheet goes to `report`, or else beside `out`.
     """
-    report = _checked_outputs(data, out, report)
+    check_names(data, out=out, report=report)
+    report = report or (out and _sheet_beside(Path(out)))
     dataset = read_dataset(data, options or ReadOptions())
     model = model if isinstance(model, Model) else load_model(model)
     table = dataset.table
@@ -74,8 +73,8 @@ def cluster(
     agreed = agreement(numbers[readable], codes(table[readable], "identity"))
     if out is not None:
         write_table(table, out)
-    if report is not None:
-        write_sheet(report, table[readable], typicality, dataset.name, model.name, agreed)
+    if report:
+        write_sheet(Path(report), table[readable], typicality, dataset.name, model.name, agreed)
         say(f"Sheet: {report}")
     return Clustering(table.drop(columns=FILE), agreed)
 
@@ -86,19 +85,8 @@ def _by_size(labels: np.ndarray) -> np.ndarray:
     return np.where(sizes > 1, np.argsort(np.argsort(-sizes, kind="stable")), -1)[labels]
 
 
-def _checked_outputs(data: object, out: str | Path | None, report: str | Path | None) -> Path | None:
-    """Refuse bad names before the slow part, and return where the sheet goes."""
-    if out is not None:
-        out = Path(out)
-        if out.suffix.lower() not in _TABLES:
-            raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
-        if isinstance(data, str | Path) and out.resolve() == Path(data).resolve():
-            raise InputError(f"--out would overwrite the input, {out}.")
-        if report is None:
-            report = out.with_suffix(".html")
-            if report.is_file() and b'content="Resight"' not in report.read_bytes()[:1000]:
-                raise InputError(f"The sheet would overwrite {report}. Give it another name with --report.")
-    if report is None:
-        return None
-    require_page_name(report)
-    return Path(report)
+def _sheet_beside(out: Path) -> Path:
+    sheet = out.with_suffix(".html")
+    if sheet.is_file() and b'content="Resight"' not in sheet.read_bytes()[:1000]:
+        raise InputError(f"The sheet would overwrite {sheet}. Give it another name with --report.")
+    return sheet

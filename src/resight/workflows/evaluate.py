@@ -20,6 +20,7 @@ from resight.inference.model import Model, load_model
 from resight.messages import say
 from resight.training.rows import fingerprint
 from resight.workflows.identification.described import Described
+from resight.workflows.outputs import check_names
 
 _TITLES = {"mAP": "mAP", "rank1": "rank-1", "rank5": "rank-5", "mINP": "mINP"}
 
@@ -62,8 +63,7 @@ def evaluate(
     `local` ranks by markings as well as vectors.
     `baseline`, the result of another model on the same split, is drawn beside this one in the report.
     """
-    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so its name must end in .html, unlike {report}.")
+    check_names(report=report)
     if rerank and local:
         raise InputError("--rerank works on vectors alone, so it cannot be combined with --local.")
     dataset = read_dataset(data, options or ReadOptions())

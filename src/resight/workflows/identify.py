@@ -23,7 +23,8 @@ from resight.workflows.catalog import Catalog
 from resight.workflows.identification.answers import LISTED, Answer
 from resight.workflows.identification.filters import Scope
 from resight.workflows.identification.identifier import Identifier
-from resight.workflows.identification.outputs import check_names, protect_work
+from resight.workflows.identification.outputs import protect_work
+from resight.workflows.outputs import check_names
 
 _RANKS = ["", *(f"_{rank}" for rank in range(2, LISTED + 1))]
 _COLUMNS = ["decision", *(name + rank for rank in _RANKS for name in ("match", "probability")), "group"]
@@ -53,7 +54,7 @@ def identify(
     options, tolerance = options or ReadOptions(), Tolerance(error, strangers)
     days = (_day(day, options.date_order) for day in (since, until))
     scope = Scope([sites] if isinstance(sites, str) else sites, *days)
-    check_names(catalog, data, out, report)
+    check_names(catalog, data, out=out, report=report)
     with Catalog(catalog) as opened:
         store = opened.store
         # The subfolders of photos that are yet to be identified are no names, unless the user says so.

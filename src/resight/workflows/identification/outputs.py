@@ -10,23 +10,6 @@ from resight.data.headers import with_standard_headers
 from resight.data.options import ReadOptions
 from resight.data.table_files import read_table_file
 from resight.errors import InputError
-from resight.reports.pages import require_page_name
-
-_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
-
-
-def check_names(catalog: str | Path, data: object, out: str | Path | None, report: str | Path | None) -> None:
-    """Refuse bad names before the slow part."""
-    if out is not None and Path(out).suffix.lower() not in _TABLES:
-        raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
-    if report is not None:
-        require_page_name(report)
-    inputs = {
-        Path(given).expanduser().resolve() for given in (catalog, data) if isinstance(given, str | Path)
-    }
-    for output in filter(None, (out, report)):
-        if Path(output).resolve() in inputs:
-            raise InputError(f"{output} is an input, and would be overwritten. Choose another name.")
 
 
 def protect_work(out: str | Path | None, given: pd.DataFrame) -> None:
