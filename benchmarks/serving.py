@@ -72,7 +72,7 @@ def generated(path, model, count):
     catalog, rng = Catalog(path), np.random.default_rng(0)
     catalog.start(model, markings=False)
     store, individuals = catalog.store, count * 3 // 10
-    centres = rng.standard_normal((individuals, catalog.describer().model.network.dimensions))
+    centres = rng.standard_normal((individuals, catalog.describer().model.engine.dimensions))
     pictures = []
     for _ in range(20):
         Image.fromarray(rng.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(

@@ -1,7 +1,6 @@
 """One function per command."""
 
 import json
-import sys
 import time
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +8,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import resight
-from resight.cli import catalog, identify, importing, serve
+from resight.cli import catalog, embed, evaluate, identify, importing, serve
 from resight.cli import options as o
 
 app = Typer(
@@ -93,33 +92,6 @@ def train(
 
 
 @app.command()
-def evaluate(
-    data: o.Data,
-    model: o.Model = "default",
-    protocol: o.Protocol = None,
-    seed: Annotated[int | None, Option(min=0, help="Seeds the split. By default the model's, or 0.")] = None,
-    rerank: Annotated[bool, Option("--rerank", help="Apply k-reciprocal re-ranking.")] = False,
-    local: Annotated[bool, Option("--local", help="Rank by markings as well as vectors.")] = False,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
-    as_json: o.AsJson = False,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
-) -> None:
-    """Score a model: mAP, rank-1, rank-5 and mINP."""
-    options = o.read_options(root, folders, columns, date_order, encoding)
-    result = resight.evaluate(
-        data, model, protocol=protocol, seed=seed, rerank=rerank, local=local, report=report, options=options
-    )
-    if as_json:
-        for warning in result.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
-    print(json.dumps(result.as_dict()) if as_json else result.text())
-
-
-@app.command()
 def benchmark(
     data: o.ManyData,
     recipe: Annotated[list[str], Option(metavar="NAME...", help="Recipe names or files.")],
@@ -153,24 +125,6 @@ def benchmark(
 
 
 @app.command()
-def embed(
-    data: o.Data,
-    out: Annotated[Path, Option(metavar="FILE.npz|FILE.parquet", help="Where the vectors go.")],
-    model: o.Model = "default",
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
-) -> None:
-    """Write a vector for each picture."""
-    count = resight.embed(
-        data, out, model=model, options=o.read_options(root, folders, columns, date_order, encoding)
-    )
-    print(f"{count:,} embeddings in {out}")
-
-
-@app.command()
 def cluster(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where the rows go, each with its group.")],
@@ -191,6 +145,8 @@ def cluster(
     print(resight.cluster(data, out, model=model, local=local, report=report, options=options).text())
 
 
+app.command()(evaluate.evaluate)
+app.command()(embed.embed)
 app.command()(identify.identify)
 app.command("import")(importing.import_checkpoint)
 app.command()(serve.serve)

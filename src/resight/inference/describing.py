@@ -1,6 +1,5 @@
 """What a catalogue keeps of each picture: its vector and its markings."""
 
-import hashlib
 from collections.abc import Iterator
 from itertools import islice, zip_longest
 
@@ -10,12 +9,12 @@ import pandas as pd
 from resight.data.images import Picture, UnreadablePicture, decode, pictures_of, thumbnail, upright_size
 from resight.inference import outlining
 from resight.inference.decoding import readable_pixels
-from resight.inference.engine import batch_size_for, embed_pixels
 from resight.inference.model import Model
 from resight.matching.markings.extraction import VERSION, extract, longest_side_needed
 from resight.matching.markings.outlines import WHOLE_PICTURE, Outline
 from resight.matching.threads import run_all
 from resight.messages import say
+from resight.models.sides import side_indices
 
 _TOO_SMALL_TO_OUTLINE = 96  # pixels on the longer side; such a picture is a tight crop
 _MOST_AT_ONCE = 32
@@ -24,21 +23,23 @@ _MOST_AT_ONCE = 32
 class Describer:
     def __init__(self, model: Model, markings: bool = True) -> None:
         self.model = model
-        self.fingerprints = {"identity": _fingerprint(model)} | ({"markings": VERSION} if markings else {})
+        self.fingerprints = {"identity": model.engine.fingerprint()} | (
+            {"markings": VERSION} if markings else {}
+        )
         self._outlines_itself = markings and outlining.is_outliner(model)
 
     def describe(self, table: pd.DataFrame) -> Iterator[tuple[int, dict[str, bytes]]]:
         """Row position and one blob a purpose, in order. Unreadable pictures are named and left out."""
-        network, pictures = self.model.network, pictures_of(table)
-        sides = network.side_indices(table)
-        decoded = readable_pixels(pictures, network.architecture.size)
-        while batch := list(islice(decoded, min(batch_size_for(network), _MOST_AT_ONCE))):
+        engine, architecture, pictures = self.model.engine, self.model.card.architecture, pictures_of(table)
+        sides = side_indices(architecture, table)
+        decoded = readable_pixels(pictures, architecture.size)
+        while batch := list(islice(decoded, min(engine.batch_size, _MOST_AT_ONCE))):
             rows, pixels = [row for row, _ in batch], np.stack([picture for _, picture in batch])
             outlines: list[Outline] = []
             if self._outlines_itself:
-                vectors, outlines = outlining.vectors_and_outlines(network, pixels)
+                vectors, outlines = outlining.vectors_and_outlines(self.model.network, pixels)
             else:
-                vectors = embed_pixels(network, pixels, sides[rows])
+                vectors = engine.embed(pixels, sides[rows])
             with_markings = "markings" in self.fingerprints
             blobs = _markings([pictures[row] for row in rows], outlines) if with_markings else []
             for place, row in enumerate(rows):
@@ -67,12 +68,3 @@ def _markings(pictures: list[Picture], outlines: list[Outline]) -> list[bytes | 
         return extract(pixels, outline).to_bytes()
 
     return run_all(markings_of, list(zip_longest(pictures, outlines)))
-
-
-def _fingerprint(model: Model) -> str:
-    """Weights are hashed as bf16, so that a machine which computes in fp32 arrives at the same name."""
-    digest = hashlib.sha256(model.network.architecture.model_dump_json(exclude_defaults=True).encode())
-    for name, tensor in sorted(model.network.state_dict().items()):
-        if "pos_embed" not in name:  # resampled on loading, with rounding that differs between processors
-            digest.update(tensor.bfloat16().float().cpu().numpy().tobytes())
-    return digest.hexdigest()[:16]

@@ -1,7 +1,11 @@
 """Decoded pictures through a network, in PyTorch."""
 
+import hashlib
+from typing import Any
+
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 from resight.models.hardware import best_device, uses_bf16
@@ -43,7 +47,33 @@ def embed_pixels(
     return vectors
 
 
-@torch.no_grad()
-def saliency_of(network: Network, pixels: np.ndarray) -> np.ndarray:
-    network.eval()
-    return network.backbone.saliency(network.normalise(network.scale(pixels))).cpu().numpy()
+class TorchEngine:
+    def __init__(self, network: Network) -> None:
+        freeze_for_inference(network)
+        self.network, self.dimensions, self.batch_size = network, network.dimensions, batch_size_for(network)
+
+    def embed(self, pixels: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
+        return embed_pixels(self.network, pixels, sides)
+
+    @torch.no_grad()
+    def embed_texts(self, texts: list[str]) -> np.ndarray:
+        backbone: Any = self.network.backbone
+        return F.normalize(backbone.embed_texts(texts)).cpu().numpy()
+
+    @torch.no_grad()
+    def frame_weights(self, vectors: np.ndarray) -> np.ndarray:
+        assert self.network.temporal is not None
+        return self.network.temporal(torch.from_numpy(vectors).to(self.network.device)[None])[0].cpu().numpy()
+
+    @torch.no_grad()
+    def saliency(self, pixels: np.ndarray) -> np.ndarray:
+        network = self.network
+        return network.backbone.saliency(network.normalise(network.scale(pixels))).cpu().numpy()
+
+    def fingerprint(self) -> str:
+        """Weights are hashed as bf16, so that a machine which computes in fp32 arrives at the same name."""
+        digest = hashlib.sha256(self.network.architecture.model_dump_json(exclude_defaults=True).encode())
+        for name, tensor in sorted(self.network.state_dict().items()):
+            if "pos_embed" not in name:  # resampled on loading, with rounding that differs between processors
+                digest.update(tensor.bfloat16().float().cpu().numpy().tobytes())
+        return digest.hexdigest()[:16]

@@ -1,10 +1,15 @@
 """What a model folder's `model.json` says: how to rebuild the network, and where it came from."""
 
+import json
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
-FORMAT_VERSION = 1
+from resight.errors import InputError
+
+FORMAT_VERSION = 2  # version 1 lacks only fields that have defaults
+CARD = "model.json"
 
 
 class Strict(BaseModel):
@@ -33,6 +38,8 @@ class Architecture(Strict):
     side_keys: tuple[str, ...] = ()
     embedding: Literal["before_neck", "after_neck"] = "before_neck"
     whitened: bool = False
+    text: bool = False  # the backbone also embeds descriptions
+    temporal: bool = False  # a tracklet's frames are weighed, not averaged
     views: Literal["single", "mirrored", "turned"] = "single"  # averaged into one embedding
 
 
@@ -57,6 +64,22 @@ class ModelCard(Strict):
     @property
     def trained_photos(self) -> set[str]:
         return set(self.training.photos.split()) if self.training else set()
+
+
+def read_card(folder: Path) -> ModelCard:
+    path = folder / CARD
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {content['format_version']}; this Resight reads up to "
+                f"{FORMAT_VERSION}. Upgrade Resight."
+            )
+        return ModelCard.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not a Resight model card: {error!r}") from error
 
 
 def describe_faults(error: ValidationError) -> str:

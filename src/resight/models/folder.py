@@ -1,20 +1,18 @@
 """The model folder: `model.safetensors` and a versioned `model.json`."""
 
-import json
 from pathlib import Path
 
-from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from resight.errors import InputError
 from resight.files import replacing, write_text
-from resight.models.card import FORMAT_VERSION, ModelCard, describe_faults
+from resight.models.card import CARD, ModelCard
 from resight.models.network import Network
 from resight.models.pretrained import create_timm_model
 
-CARD, WEIGHTS = "model.json", "model.safetensors"
+WEIGHTS = "model.safetensors"
 
 
 def save_folder(folder: Path, network: Network, card: ModelCard) -> None:
@@ -22,22 +20,6 @@ def save_folder(folder: Path, network: Network, card: ModelCard) -> None:
     with replacing(folder / WEIGHTS) as scratch:
         scratch.write_bytes(save(tensors))
     write_text(folder / CARD, card.model_dump_json(indent=2))  # last: it marks the folder as whole
-
-
-def read_card(folder: Path) -> ModelCard:
-    path = folder / CARD
-    try:
-        content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {content['format_version']}; this Resight reads up to "
-                f"{FORMAT_VERSION}. Upgrade Resight."
-            )
-        return ModelCard.model_validate(content)
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a Resight model card: {error!r}") from error
 
 
 def load_folder(folder: Path, card: ModelCard) -> Network:

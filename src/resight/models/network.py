@@ -14,7 +14,9 @@ from resight.models.backbones import TokenBackbone, wrap_backbone
 from resight.models.card import Architecture
 from resight.models.hardware import fused_attention_pays, keep_freed_memory
 from resight.models.rearrange import JIGSAW_PARTS, jigsaw_parts
+from resight.models.sides import side_indices
 from resight.models.stems import is_grey
+from resight.models.temporal import FrameWeigher
 
 _SIDE_WEIGHT = 3.0
 _QUARTER_TURNS = [partial(torch.rot90, k=quarters, dims=(2, 3)) for quarters in range(4)]
@@ -30,12 +32,6 @@ def new_neck(width: int) -> nn.BatchNorm1d:
     neck = nn.BatchNorm1d(width)
     neck.bias.requires_grad_(False)
     return neck
-
-
-def side_keys_of(table: pd.DataFrame, columns: tuple[str, ...]) -> list[str]:
-    """Each row's camera, view or both, as one key."""
-    cells = table.reindex(columns=list(columns)).astype("string").fillna("")
-    return ["/".join(row) for row in cells.to_numpy()]
 
 
 class Network(nn.Module):
@@ -63,6 +59,7 @@ class Network(nn.Module):
         self.feature_count = 1 + JIGSAW_PARTS * (self.jigsaw is not None)
         self.necks = nn.ModuleList(new_neck(self.width) for _ in range(self.feature_count))
         self.whitening = nn.Linear(self.dimensions, self.dimensions) if architecture.whitened else None
+        self.temporal = FrameWeigher(self.dimensions) if architecture.temporal else None
 
     @property
     def dimensions(self) -> int:
@@ -85,14 +82,7 @@ class Network(nn.Module):
         self.architecture = self.architecture.model_copy(update={"whitened": whitening is not None})
 
     def side_indices(self, table: pd.DataFrame) -> np.ndarray:
-        """Each row's stem, or its place in the side embedding; -1 where training never saw its value."""
-        architecture = self.architecture
-        if architecture.modalities:
-            names = [name.casefold() for name in side_keys_of(table, ("modality",))]
-            return pd.Index(architecture.modalities).get_indexer(names)
-        if not architecture.side_keys:
-            return np.full(len(table), -1)
-        return pd.Index(architecture.side_keys).get_indexer(side_keys_of(table, architecture.side_columns))
+        return side_indices(self.architecture, table)
 
     def scale(self, pixels: np.ndarray) -> Tensor:
         """uint8 [N, H, W, 3] to float [N, 3, H, W] between 0 and 1, on the network's device."""

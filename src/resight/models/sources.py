@@ -7,8 +7,8 @@ from torch import nn
 
 from resight.errors import InputError
 from resight.models.backbones import GEM_POWER, TokenBackbone
-from resight.models.card import Architecture, ModelCard
-from resight.models.folder import CARD, load_folder, read_card
+from resight.models.card import CARD, Architecture, ModelCard, read_card
+from resight.models.folder import load_folder
 from resight.models.network import Network
 from resight.models.pretrained import Pretrained, create_timm_model, find_pretrained
 

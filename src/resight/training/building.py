@@ -10,7 +10,8 @@ from resight.messages import say
 from resight.models.backbones import TokenBackbone
 from resight.models.card import Architecture
 from resight.models.hardware import best_device
-from resight.models.network import Network, move_to, side_keys_of
+from resight.models.network import Network, move_to
+from resight.models.sides import side_keys_of
 from resight.models.sources import ModelSource
 from resight.training.optimizers import freeze_blocks
 from resight.training.photos import Photos

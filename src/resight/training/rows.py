@@ -1,6 +1,5 @@
 """Which rows of which datasets a run trains and validates on."""
 
-import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from resight.data.copies import copy_groups, describe_copies, photo_digests
+from resight.data.fingerprints import fingerprint, hash_of
 from resight.data.keys import codes, track_codes
 from resight.data.splits import hold_out_identities
 from resight.data.table import Dataset
@@ -54,7 +54,7 @@ class TrainingRows:
     def fingerprint(self) -> str:
         """Changes with anything that would change the run, but not with where the photos lie."""
         columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality", "species"]
-        return _hash(self.train, columns) + _hash(self.val, columns)
+        return hash_of(self.train, columns) + hash_of(self.val, columns)
 
     def holding_out(self, share: float, seed: int, seen: Collection[str] = ()) -> "TrainingRows":
         """Move some training identities to validation, unless the data brings its own.
@@ -70,17 +70,6 @@ class TrainingRows:
         held = fresh.copy()
         held[fresh] = hold_out_identities(identities.to_numpy(object)[fresh], share, _MOST_HELD_OUT, seed)
         return replace(self, train=self.train[~held], val=self.train[held])
-
-
-def fingerprint(table: pd.DataFrame) -> str:
-    """Names a table, wherever its photos lie and in whatever order its rows stand."""
-    return _hash(table, ["path", "identity", "bbox", "split"])
-
-
-def _hash(table: pd.DataFrame, columns: list[str]) -> str:
-    cells = table.reindex(columns=columns).astype(object)
-    rows = sorted(map(repr, cells.where(cells.notna(), None).itertuples(index=False, name=None)))
-    return hashlib.sha256("\n".join(rows).encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def select_rows(

@@ -10,7 +10,7 @@ import torch
 
 from resight.errors import InputError
 from resight.files import replacing, write_text
-from resight.models.folder import CARD
+from resight.models.card import CARD
 from resight.training.recipe import Recipe
 
 CHECKPOINT_VERSION = 1

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from resight.data.copies import copy_groups, describe_copies, photo_digests
+from resight.data.fingerprints import fingerprint
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import Dataset
 from resight.errors import InputError
@@ -18,7 +19,6 @@ from resight.evaluation.protocols import plan, score_plan
 from resight.evaluation.similarities import score_similarities
 from resight.inference.model import Model, load_model
 from resight.messages import say
-from resight.training.rows import fingerprint
 from resight.workflows.identification.described import Described
 from resight.workflows.outputs import check_names
 

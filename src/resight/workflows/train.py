@@ -12,8 +12,8 @@ import torch
 from resight.data.reading import ReadOptions, read_dataset
 from resight.errors import InputError
 from resight.messages import say
-from resight.models.card import ModelCard, Training
-from resight.models.folder import read_card, save_folder
+from resight.models.card import ModelCard, Training, read_card
+from resight.models.folder import save_folder
 from resight.models.sources import find_model
 from resight.training.building import build_network, parts_to_keep
 from resight.training.loop import Trainer

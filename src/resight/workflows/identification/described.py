@@ -31,7 +31,7 @@ class Described:
 
     @classmethod
     def of(cls, table: pd.DataFrame, model: Model) -> "Described":
-        vectors, markings = np.zeros((len(table), model.network.dimensions), np.float32), {}
+        vectors, markings = np.zeros((len(table), model.engine.dimensions), np.float32), {}
         with progress("Describing", len(table)) as report:
             for row, blobs in Describer(model).describe(table):
                 vectors[row] = np.frombuffer(blobs["identity"], "<f4")

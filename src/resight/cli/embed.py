@@ -1,0 +1,26 @@
+"""`resight embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import resight
+from resight.cli import options as o
+
+
+def embed(
+    data: o.Data,
+    out: Annotated[Path, Option(metavar="FILE.npz|FILE.parquet", help="Where the vectors go.")],
+    model: o.Model = "default",
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Write a vector for each picture."""
+    count = resight.embed(
+        data, out, model=model, options=o.read_options(root, folders, columns, date_order, encoding)
+    )
+    print(f"{count:,} embeddings in {out}")

@@ -1,0 +1,37 @@
+"""`resight evaluate`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import resight
+from resight.cli import options as o
+
+
+def evaluate(
+    data: o.Data,
+    model: o.Model = "default",
+    protocol: o.Protocol = None,
+    seed: Annotated[int | None, Option(min=0, help="Seeds the split. By default the model's, or 0.")] = None,
+    rerank: Annotated[bool, Option("--rerank", help="Apply k-reciprocal re-ranking.")] = False,
+    local: Annotated[bool, Option("--local", help="Rank by markings as well as vectors.")] = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
+    as_json: o.AsJson = False,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Score a model: mAP, rank-1, rank-5 and mINP."""
+    options = o.read_options(root, folders, columns, date_order, encoding)
+    result = resight.evaluate(
+        data, model, protocol=protocol, seed=seed, rerank=rerank, local=local, report=report, options=options
+    )
+    if as_json:
+        for warning in result.warnings:
+            print(f"Warning: {warning}", file=sys.stderr)
+    print(json.dumps(result.as_dict()) if as_json else result.text())

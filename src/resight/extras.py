@@ -1,0 +1,15 @@
+"""Libraries that only some commands need."""
+
+from importlib import import_module
+from typing import Any
+
+from resight.errors import InputError
+
+
+def need(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f'This needs {module} ({error}). In the clone of Resight, run: pip install ".[{extra}]"'
+        ) from error
