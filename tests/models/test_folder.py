@@ -17,7 +17,7 @@ def folder(trained, tmp_path):
 
 def test_the_card_carries_preprocessing_recipe_seed_and_licence(trained):
     card = json.loads((trained / "model.json").read_text())
-    assert (card["format_version"], card["licence"]) == (1, "mit")
+    assert (card["format_version"], card["licence"]) == (2, "mit")
     assert (card["architecture"]["size"], card["architecture"]["mean"]) == ([32, 32], [0.5] * 3)
     assert (card["training"]["seed"], card["training"]["recipe"]["name"]) == (3, "default")
 
@@ -64,7 +64,7 @@ def test_pickles_are_refused(folder):
 
 
 def test_a_newer_format_asks_for_an_upgrade(folder):
-    (folder / "model.json").write_text('{"format_version": 2}')
+    (folder / "model.json").write_text('{"format_version": 3}')
     with pytest.raises(InputError, match="Upgrade Resight"):
         resight.load_model(folder)
 
