@@ -1,0 +1,62 @@
+"""What an exported folder's `export.json` says. The folder also has its source's `model.json`."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import PositiveInt, ValidationError
+
+from resight.errors import InputError
+from resight.models.card import Strict, describe_faults
+
+FORMAT_VERSION = 1
+RECORD = "export.json"
+SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
+
+
+class Measured(Strict):
+    pictures_per_second: float
+    score: float  # in percent
+
+
+class Speedup(Strict):
+    """What `--fast` changed, and what it measured."""
+
+    data: str  # the fingerprint of the table
+    shortcuts: tuple[str, ...]
+    measure: Literal["validation mAP", "neighbour agreement"]
+    before: Measured
+    after: Measured
+
+
+class Export(Strict):
+    format_version: int = FORMAT_VERSION
+    format: Literal["onnx", "openvino"]
+    dimensions: PositiveInt
+    batch_size: PositiveInt
+    fingerprint: str  # the source's, unless the vectors differ
+    source_fingerprint: str
+    fast: Speedup | None = None
+
+    def graph(self, folder: Path, name: str = "model") -> Path:
+        return folder / f"{name}{SUFFIXES[self.format]}"
+
+
+def is_export(model: str | Path) -> bool:
+    return model != "default" and (Path(model) / RECORD).is_file()
+
+
+def read_export(folder: Path) -> Export:
+    path = folder / RECORD
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {content['format_version']}; this Resight reads up to "
+                f"{FORMAT_VERSION}. Upgrade Resight."
+            )
+        return Export.model_validate(content)
+    except ValidationError as error:
+        raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is not the record of a Resight export: {error!r}") from error
