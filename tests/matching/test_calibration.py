@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from resight.matching.calibration import Calibration, Tolerance
+from resight.matching.calibration import Tolerance
+from resight.matching.fitting import calibrated
 from resight.matching.shelving import shelves_of
 from resight.matching.trials import STRANGER, Trials
 from resight.matching.vectors import rescaled
@@ -18,7 +19,7 @@ def generated(count, lead, seed, strangers=0.5, memorised=False):
 
 @pytest.mark.parametrize(("lead", "strangers", "least"), [(1, 0.3, 0.1), (3, 0.3, 0.8), (2, 0.8, 0.6)])
 def test_error_rates_hold_on_fresh_queries(lead, strangers, least):
-    calibration = Calibration.fit(generated(800, lead, 0), Tolerance(strangers=strangers))
+    calibration = calibrated(generated(800, lead, 0), Tolerance(strangers=strangers))
     fresh = generated(2000, lead, 1, strangers)
     odds = [calibration.odds(clues) for clues in fresh.clues]
     first, new = np.array([(one.probabilities[0], one.new) for one in odds]).T
@@ -33,12 +34,12 @@ def test_error_rates_hold_on_fresh_queries(lead, strangers, least):
 
 
 def test_clues_that_tell_nothing_decide_nothing():
-    calibration = Calibration.fit(generated(800, 1e-9, 0), Tolerance())
+    calibration = calibrated(generated(800, 1e-9, 0), Tolerance())
     assert calibration.known_bar == calibration.new_bar == np.inf
 
 
 def test_a_vector_that_was_trained_on_the_trials_ranks_but_gives_no_certainty():
-    calibration = Calibration.fit(generated(800, 3, 0, memorised=True), Tolerance())
+    calibration = calibrated(generated(800, 3, 0, memorised=True), Tolerance())
     clues = np.full((12, 4), 0.3)
     clues[7, 0] = 4
     odds = calibration.odds(clues)

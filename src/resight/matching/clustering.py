@@ -4,10 +4,9 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from resight.errors import InputError
+from resight.matching.components import components
 from resight.matching.jaccard import Pairs, close_pairs
 from resight.matching.neighbours import neighbours_within
 from resight.matching.reciprocal import encode
@@ -79,12 +78,6 @@ def dbscan(pairs: Pairs, count: int, min_samples: int) -> np.ndarray:
         reached = core[cores] & ~core[borders]
         np.minimum.at(labels, borders[reached], labels[cores[reached]])
     return renumbered(np.where(labels < count, labels, -1))
-
-
-def components(firsts: np.ndarray, seconds: np.ndarray, count: int) -> np.ndarray:
-    """A number for each row, equal for linked rows and rising with their first row."""
-    links = sparse.coo_array((np.ones(len(firsts), bool), (firsts, seconds)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from resight.data.keys import codes, track_codes
 from resight.data.table import FILE
-from resight.matching.clustering import components
+from resight.matching.components import components
 
 
 @dataclass(frozen=True)

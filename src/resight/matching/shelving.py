@@ -5,8 +5,7 @@ Each shelf gets its own index and calibration, so other species neither slow a q
 
 import numpy as np
 
-from resight.matching.clustering import components
-from resight.matching.neighbours import neighbours_within
+from resight.matching.components import components
 from resight.matching.vectors import rescaled, sums_by
 
 _WORTH_PARTING = 2000  # pictures
@@ -27,6 +26,8 @@ def shelves_of(vectors: np.ndarray, individuals: np.ndarray, before: np.ndarray 
         of_individual[individuals] = numbers
         if np.array_equal(of_individual[individuals], numbers):  # nobody stands on two shelves
             return numbers
+    from resight.matching.neighbours import neighbours_within  # only large catalogues wait for Numba
+
     sums = sums_by(individuals, vectors)
     near = neighbours_within(rescaled(sums), _NEIGHBOURS + 1).positions
     return components(np.repeat(np.arange(len(sums)), near.shape[1]), near.ravel(), len(sums))[individuals]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resight.matching.clustering import components
+from resight.matching.components import components
 from resight.matching.evidence import CANDIDATES_PER_CLUE, CLUES, Evidence, Gallery, Query
 from resight.matching.threads import run_all
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from resight.errors import InputError
 
@@ -35,6 +34,8 @@ def equal_rows(vectors: np.ndarray) -> np.ndarray:
 
 def sums_by(labels: np.ndarray, vectors: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The sum of the rows of each label from 0."""
+    from scipy import sparse  # here, since every command loads this module
+
     shares = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)
     return sparse.csr_array((shares, (labels, np.arange(len(labels))))) @ vectors
 

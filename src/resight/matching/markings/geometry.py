@@ -1,7 +1,8 @@
 """Whether matched marks lie alike on two animals. Only neighbours must agree, so a body may bend."""
 
 import numpy as np
-from numba import njit
+
+from resight.matching.kernels import kernel
 
 # In bodies.
 REACH = 0.22
@@ -10,7 +11,7 @@ SLACK = 0.015
 STRETCH = 0.2  # more slack for each body of distance
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def support(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each match, the weight of the nearby matches that lie where its own turn and scale put them.
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from resight.matching.kernels import kernel
 
 MARKS_PER_INDIVIDUAL = 8
 NOTHING = -(2**30)
@@ -49,7 +50,7 @@ class Nearest(NamedTuple):
         _scan(codes.astype(np.int16), cells, visits, *postings, individuals, *self)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scan(
     queries: np.ndarray,
     cells: np.ndarray,

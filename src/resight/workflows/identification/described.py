@@ -10,8 +10,9 @@ from resight.data.copies import copy_groups
 from resight.data.keys import codes
 from resight.inference.describing import Describer
 from resight.inference.model import Model
-from resight.matching.calibration import Calibration, Tolerance
+from resight.matching.calibration import Tolerance
 from resight.matching.evidence import Gallery, Query, marking_clues, vector_clue
+from resight.matching.fitting import calibrated
 from resight.matching.markings.index import MarkIndex
 from resight.matching.markings.pairs import picture_totals
 from resight.matching.markings.record import Markings
@@ -61,7 +62,7 @@ class Described:
                 report,
             )
         halves = (Trials(*(column[trials.askers % 2 != half] for column in trials)) for half in (0, 1))
-        weights = np.array([Calibration.fit(half, Tolerance()).weights for half in halves])
+        weights = np.array([calibrated(half, Tolerance()).weights for half in halves])
 
         def scores(rows: slice) -> np.ndarray:
             cosines = rescaled(self.vectors[queries[rows]] - named.centre) @ named.vectors.T

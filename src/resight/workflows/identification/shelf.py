@@ -1,5 +1,6 @@
 """Named sightings that are searched together: their index and their calibration, kept up to date."""
 
+import hashlib
 import time
 from collections.abc import Collection
 
@@ -47,8 +48,19 @@ class Shelf:
 
     def calibration(self, tolerance: Tolerance) -> Calibration:
         if tolerance not in self._calibrations:
-            self._calibrations[tolerance] = Calibration.fit(self.trials, tolerance)
+            self._calibrations[tolerance] = self._calibrated(tolerance)
         return self._calibrations[tolerance]
+
+    def _calibrated(self, tolerance: Tolerance) -> Calibration:
+        """Fitting is quick, but importing SciPy for it would double the time that one photo takes."""
+        key = (hashlib.sha256(b"".join(column.tobytes() for column in self.trials)).hexdigest(), tolerance)
+        if kept := cache.load(key):
+            return Calibration.from_arrays(kept)
+        from resight.matching.fitting import calibrated
+
+        calibration = calibrated(self.trials, tolerance)
+        cache.keep(key, calibration.to_arrays())
+        return calibration
 
     def _update_index(self, digests: pd.Index) -> None:
         if self._index is None and (kept := cache.load((*self._key, "index"))):
@@ -77,10 +89,8 @@ class Shelf:
         if self._trials is None or _has_drifted(
             self._tried, state, _RECALIBRATE * bool(len(self._trials.truths))
         ):
-            started = time.monotonic()
             self._trials, self._tried, self._calibrations = self._run_trials(vectors), state, {}
-            if cache.is_worth_keeping(started):
-                cache.keep(key, self._trials._asdict() | {"state": state.to_numpy()})
+            cache.keep(key, self._trials._asdict() | {"state": state.to_numpy()})
         self.trials = self._trials
 
     def _run_trials(self, vectors: np.ndarray) -> Trials:

@@ -11,7 +11,7 @@ from PIL import Image
 from resight.catalog.store import Store
 from resight.data.keys import codes
 from resight.errors import InputError
-from resight.matching.clustering import components
+from resight.matching.components import components
 from resight.matching.markings.record import Markings
 from resight.matching.trials import joined_by_looks
 from resight.matching.vectors import rescaled

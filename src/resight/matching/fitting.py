@@ -1,0 +1,106 @@
+"""From trials to a calibration: the weights, the probabilities, and the bars that keep an error rate."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, softmax
+
+from resight.matching.calibration import NO_CANDIDATE, Calibration, Tolerance, chance_of_new, standing_of
+from resight.matching.evidence import USUAL_WEIGHTS
+from resight.matching.trials import STRANGER, Trials, is_enough
+
+# In standard errors. Less for `new`, because a trial already lacks an encounter that a real query can match.
+_KNOWN_CAUTION, _NEW_CAUTION = 1.28, 0.5
+_FAINTEST = 0.04  # the share of strangers that match everything so weakly that the photo itself is suspect
+_HOPELESS = 0.05  # how well "no match" explains a catalogued animal, which may show its other flank
+
+
+def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
+    strangers = trials.truths == STRANGER
+    if not (is_enough(trials.askers[~strangers]) and strangers.any()):
+        return Calibration(USUAL_WEIGHTS, USUAL_WEIGHTS)
+    # A model has learned its training pictures by heart, so their vectors say nothing about new ones.
+    tested = np.array([not trials.memorised.any(), *(np.nansum(trials.clues[..., 1:], axis=(0, 1)) > 0)])
+    if not tested.any():
+        return Calibration(USUAL_WEIGHTS, USUAL_WEIGHTS)
+    share = tolerance.strangers
+    counts = np.where(strangers, share / strangers.mean(), (1 - share) / (1 - strangers.mean()))
+    trusted = _fusion(trials.clues * tested, trials.truths) * tested
+    scores = np.nan_to_num(trials.clues @ trusted, nan=NO_CANDIDATE)
+    standing = standing_of(-np.sort(-scores, axis=1))
+    is_right = scores.argmax(axis=1) == trials.truths
+    right = _logistic(standing, is_right, counts)
+    stranger = _logistic(standing[~is_right], strangers[~is_right], counts[~is_right])
+    known = expit(standing @ right)
+    faint_bar = float(np.quantile(standing[strangers, 1], _FAINTEST))
+    new = chance_of_new(standing, known, stranger, faint_bar)
+    return Calibration(
+        np.where(tested, trusted, USUAL_WEIGHTS),
+        trusted,
+        right,
+        stranger,
+        _bar(known, ~is_right, counts, tolerance.error, _KNOWN_CAUTION),
+        _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_CAUTION),
+        faint_bar,
+        float(np.quantile(standing[strangers, 1], 0.98)),
+    )
+
+
+def _fusion(clues: np.ndarray, truths: np.ndarray) -> np.ndarray:
+    """The weights under which the truth wins a softmax among the candidates and "no match"."""
+    padding = np.where(np.isnan(clues[..., 0]), NO_CANDIDATE, 0)
+    options = np.pad(np.nan_to_num(clues), ((0, 0), (0, 1), (0, 1))).astype(np.float64)
+    options[:, -1, -1] = 1
+    padding = np.pad(padding, ((0, 0), (0, 1)))
+    fitting = np.zeros(padding.shape)
+    fitting[:, -1] = np.where(truths < 0, 1, _HOPELESS)
+    fitting[truths >= 0, truths[truths >= 0]] = 1
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        shares = softmax(options @ values + padding, axis=1)
+        explained = (shares * fitting).sum(axis=1, keepdims=True) + 1e-12
+        away = np.append(values[:-1] - USUAL_WEIGHTS, 0)
+        slope = np.einsum("tc,tcw->w", shares - shares * fitting / explained, options)
+        return -np.log(explained).sum() + away @ away / 4, slope + away / 2
+
+    start = np.append(USUAL_WEIGHTS, np.median(np.nanmax(clues @ USUAL_WEIGHTS, axis=1)))
+    # The vector always counts a little, to order the candidates that no mark speaks for.
+    bounds = [(0.01, None), *[(0, None)] * (len(USUAL_WEIGHTS) - 1), (None, None)]
+    return minimize(loss, start, jac=True, bounds=bounds).x[:-1]
+
+
+def _logistic(features: np.ndarray, outcomes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Platt's targets stop short of 0 and 1, so a clean record on few trials is not taken for certainty."""
+    targets = np.where(outcomes, 1 - 1 / (outcomes.sum() + 2), 1 / ((~outcomes).sum() + 2))
+    penalty = np.append(0, np.ones(features.shape[1] - 1))
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = features @ values
+        fit = counts @ (targets * log_expit(logits) + (1 - targets) * log_expit(-logits))
+        return penalty @ values**2 / 2 - fit, penalty * values + (
+            counts * (expit(logits) - targets)
+        ) @ features
+
+    return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
+
+
+def _bar(
+    probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float, caution: float
+) -> float:
+    """The lowest probability from which answers keep the error rate, both as counted and as predicted.
+
+    The count is taken at Wilson's upper bound. Sure answers do not pay for very doubtful ones.
+    """
+    order = np.argsort(-probabilities, kind="stable")
+    # No mistake may count as more than the one observation that it is.
+    counts = counts[order] / (counts[wrong].max() if wrong.any() else 1)
+    probabilities, answers, errors = probabilities[order], counts.cumsum(), (counts * wrong[order]).cumsum()
+    spread = caution * np.sqrt(errors * (1 - errors / answers).clip(0) + caution**2 / 4)
+    counted = (errors + caution**2 / 2 + spread) / (answers + caution**2)
+    predicted = (counts * (1 - probabilities)).cumsum() / answers
+    floor = max(1 - 4 * error, 0.75)
+    # A short clean run is luck. And the prediction gets some room, since Platt's targets make it modest.
+    holds = (counted <= error) & (answers >= 1.5 / error) & (predicted <= 1.5 * error)
+    kept = np.flatnonzero(holds & (probabilities >= floor))
+    if not len(kept):
+        return np.inf
+    return floor if kept[-1] + 1 == (probabilities >= floor).sum() else float(probabilities[kept[-1]])
