@@ -14,6 +14,7 @@ from resight.errors import InputError
 from resight.models.card import Architecture
 from resight.models.hardware import mixed_precision
 from resight.models.stems import IcsStem
+from resight.models.towers import Towers
 
 GEM_POWER = "global_pool.power"
 
@@ -126,6 +127,8 @@ class TokenBackbone(nn.Module):
         with mixed_precision(images.device):
             if stems is None:
                 return self.model.patch_embed(images)
+            if torch.compiler.is_exporting():  # a graph cannot branch on its input
+                return torch.stack([stem(images) for stem in self.stems])[stems, torch.arange(stems.shape[0])]
             parts = [self.stems[number](images[stems == number]) for number in stems.unique().tolist()]
             return torch.cat(parts)[stems.argsort(stable=True).argsort()]
 
@@ -195,9 +198,36 @@ class TokenBackbone(nn.Module):
         return attention[:, self.prefix :].unflatten(1, self.grid)
 
 
+class JointBackbone(TokenBackbone):
+    """A ViT and a text tower, whose vectors share one space."""
+
+    def __init__(self, towers: Towers, architecture: Architecture) -> None:
+        after_neck = architecture.embedding == "after_neck"
+        if architecture.pool_patches or architecture.jigsaw_shift or after_neck:
+            raise InputError(
+                "Descriptions are compared with the plain pooled vector. With text, leave out pool_patches "
+                "and jigsaw_shift, and keep embedding = before_neck."
+            )
+        super().__init__(towers.pictures, architecture)
+        self.projection, self.text, self.width = towers.projection, towers.text, towers.dimensions
+
+    @property
+    def towers(self) -> Towers:
+        return Towers(self.model, self.projection, self.text, self.width)
+
+    def top(self, tokens: Tensor, branch: Any = None) -> Tensor:
+        pooled = super().top(tokens, branch)
+        with mixed_precision(tokens.device):
+            return self.projection(pooled).float()
+
+    def embed_texts(self, texts: list[str]) -> Tensor:
+        return self.text(*self.text.encode(texts))
+
+
 def wrap_backbone(model: Any, architecture: Architecture, smooth: bool) -> PooledBackbone | TokenBackbone:
-    if not (isinstance(model, VisionTransformer) and type(model.patch_embed) in (PatchEmbed, IcsStem)):
+    vit = model.pictures if isinstance(model, Towers) else model
+    if not (isinstance(vit, VisionTransformer) and type(vit.patch_embed) in (PatchEmbed, IcsStem)):
         return PooledBackbone(model, architecture)
-    backbone = TokenBackbone(model, architecture)
+    backbone = JointBackbone(model, architecture) if architecture.text else TokenBackbone(vit, architecture)
     backbone.fit_input(architecture, smooth)
     return backbone

@@ -15,6 +15,7 @@ from torch import nn
 
 from resight.errors import InputError
 from resight.models.card import Architecture, ModelCard
+from resight.models.repositories import first_line
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _ALIASES = {"default": DEFAULT_BACKBONE} | {
@@ -30,6 +31,13 @@ class Pretrained:
     source: str
     card: ModelCard
     cached_weights: str | None = None
+
+
+def names_repository(name: str) -> bool:
+    """Whether only its config.json can tell what model this is."""
+    if name in _ALIASES or name.startswith(("hf-hub:", "timm/")):
+        return False
+    return Path(name).is_dir() or (name.count("/") == 1 and not Path(name).parent.is_dir())
 
 
 def find_pretrained(name: str) -> Pretrained:
@@ -51,8 +59,8 @@ def find_pretrained(name: str) -> Pretrained:
         )
     except Exception as error:  # the hub's errors share no base class
         raise InputError(
-            f"No model {name!r}: it is not a model folder, and no config.json in timm's format could be "
-            f"read under that name ({_first_line(error)}). Check the name and the network."
+            f"No model {name!r}: it is not a model folder, and no config.json of a timm, CLIP or SigLIP "
+            f"model could be read under that name ({first_line(error)}). Check the name and the network."
         ) from error
     return Pretrained(source, _card(backbone, arguments, config))
 
@@ -100,11 +108,7 @@ def create_timm_model(architecture: Architecture, weights: Pretrained | None) ->
         return timm.create_model(weights.source, pretrained=True, **arguments)
     except Exception as error:  # the hub's errors share no base class
         raise InputError(
-            f"Could not load the weights of {weights.source} ({_first_line(error)}). They download from "
+            f"Could not load the weights of {weights.source} ({first_line(error)}). They download from "
             "huggingface.co on first use. Without a network, copy that repository's config.json and "
             "model.safetensors into a folder and pass it as --model."
         ) from error
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__

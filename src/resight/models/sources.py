@@ -6,17 +6,20 @@ from pathlib import Path
 from torch import nn
 
 from resight.errors import InputError
-from resight.models.backbones import GEM_POWER, TokenBackbone
+from resight.models.backbones import GEM_POWER, JointBackbone, TokenBackbone
 from resight.models.card import CARD, Architecture, ModelCard, read_card
+from resight.models.clip_family import MODEL_TYPES, load_towers, read_family_card
+from resight.models.exports import is_export
 from resight.models.folder import load_folder
 from resight.models.network import Network
-from resight.models.pretrained import Pretrained, create_timm_model, find_pretrained
+from resight.models.pretrained import Pretrained, create_timm_model, find_pretrained, names_repository
+from resight.models.repositories import Repository
 
 
 @dataclass(frozen=True)
 class ModelSource:
     card: ModelCard
-    weights: Path | Pretrained
+    weights: Path | Pretrained | Repository  # a model folder, a timm model, or one of the CLIP family
 
     def load(self) -> Network:
         """The model as it is."""
@@ -28,9 +31,12 @@ class ModelSource:
         """A new network of another size or with other parts, on this model's backbone weights."""
         if isinstance(self.weights, Pretrained):
             return Network(architecture, create_timm_model(architecture, self.weights), smooth_positions)
+        if isinstance(self.weights, Repository):
+            return Network(architecture, load_towers(self.weights, architecture), smooth_positions)
         start = self.load()
         if isinstance(start.backbone, TokenBackbone):
-            network = Network(architecture, start.backbone.model, smooth_positions)
+            parts = start.backbone.towers if isinstance(start.backbone, JointBackbone) else start.vit.model
+            network = Network(architecture, parts, smooth_positions)
             if len(start.vit.stems) == len(network.vit.stems):
                 network.vit.other_stems.load_state_dict(start.vit.other_stems.state_dict())
         else:
@@ -54,6 +60,10 @@ def find_model(name: str | Path) -> ModelSource:
     # `default` is always the default model, even beside a folder of that name; ./default is the folder.
     if name != "default":
         path = Path(name)
+        if is_export(name):
+            raise InputError(
+                f"{name} is an export, which can only embed. Give the model that it was exported from."
+            )
         if (path / CARD).is_file():
             return ModelSource(read_card(path), path)
         if path.is_file():
@@ -64,5 +74,9 @@ def find_model(name: str | Path) -> ModelSource:
             raise InputError(
                 f"{path} holds no {CARD}. If its training was interrupted, run the same command again."
             )
+    if names_repository(str(name)):
+        repository = Repository(str(name))
+        if (config := repository.settings("config.json")).get("model_type") in MODEL_TYPES:
+            return ModelSource(read_family_card(repository, config), repository)
     pretrained = find_pretrained(str(name))
     return ModelSource(pretrained.card, pretrained)

@@ -1,0 +1,148 @@
+"""CLIP, SigLIP and SigLIP 2 as Transformers saves them, read without importing Transformers."""
+
+import math
+import re
+from typing import Any
+
+import torch
+from pydantic import ValidationError
+from timm.data import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
+from torch import Tensor, nn
+
+from resight.errors import InputError
+from resight.models.card import Architecture, ModelCard, describe_faults
+from resight.models.folder import check_tensors
+from resight.models.repositories import Repository
+from resight.models.towers import Shape, Towers, hollow_towers
+from resight.models.words import TOKENIZER, Words
+
+MODEL_TYPES = {"clip": "clip", "siglip": "siglip", "siglip2": "siglip"}  # to families
+
+# A config.json leaves out what equals these defaults of Transformers.
+_BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
+_CLIP = _BASE | {"hidden_act": "quick_gelu", "layer_norm_eps": 1e-5}
+_SIGLIP = _BASE | {"hidden_act": "gelu_pytorch_tanh", "layer_norm_eps": 1e-6}
+_CLIP_TEXT = _CLIP | {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 8}
+_DEFAULTS = {
+    ("clip", "vision"): _CLIP | {"image_size": 224, "patch_size": 32},
+    ("clip", "text"): _CLIP_TEXT | {"vocab_size": 49408, "max_position_embeddings": 77},
+    ("siglip", "vision"): _SIGLIP | {"image_size": 224, "patch_size": 16},
+    ("siglip", "text"): _SIGLIP | {"vocab_size": 32000, "max_position_embeddings": 64},
+}
+_NEW_NAMES = {
+    r"^vision_model\.embeddings\.patch_embedding": "pictures.patch_embed.proj",
+    r"^vision_model\.embeddings\.position_embedding\.weight": "pictures.pos_embed",
+    r"^vision_model\.embeddings\.class_embedding": "pictures.cls_token",
+    r"^vision_model\.pre_layrnorm": "pictures.norm_pre",
+    r"^vision_model\.post_layernorm": "pictures.norm",
+    r"^vision_model\.head\.probe": "pictures.attn_pool.latent",
+    r"^vision_model\.head\.attention\.out_proj": "pictures.attn_pool.proj",
+    r"^vision_model\.head\.layernorm": "pictures.attn_pool.norm",
+    r"^vision_model\.head": "pictures.attn_pool",
+    r"^vision_model\.encoder\.layers": "pictures.blocks",
+    r"^visual_projection": "projection",
+    r"^text_model\.embeddings\.token_embedding\.weight": "text.tokens",
+    r"^text_model\.embeddings\.position_embedding\.weight": "text.positions",
+    r"^text_model\.encoder\.layers": "text.blocks",
+    r"^text_model\.final_layer_norm": "text.norm",
+    r"^text_model\.head|^text_projection": "text.projection",
+    r"\.layer_norm(\d)": r".norm\1",
+    r"\.self_attn\.out_proj": ".attn.proj",
+}
+
+
+def read_family_card(repository: Repository, config: dict[str, Any]) -> ModelCard:
+    family = MODEL_TYPES[config["model_type"]]
+    vision, text = (
+        _DEFAULTS[family, tower] | (config.get(f"{tower}_config_dict") or config.get(f"{tower}_config") or {})
+        for tower in ("vision", "text")
+    )
+    if config["model_type"] == "siglip2":  # NaFlex, which has no size of its own but its grid of positions
+        vision["image_size"] = vision["patch_size"] * math.isqrt(vision.get("num_patches", 256))
+    colours = repository.settings("preprocessor_config.json")
+    mean, std = (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD) if family == "clip" else [(0.5, 0.5, 0.5)] * 2
+    try:
+        shape = Shape(
+            pictures=_stack(vision),
+            texts=_stack(text),
+            side=vision["image_size"],
+            patch=vision["patch_size"],
+            vocabulary=text["vocab_size"],
+            length=text["max_position_embeddings"],
+            dimensions=config.get("projection_dim", 512) if family == "clip" else vision["hidden_size"],
+        )
+        architecture = Architecture(
+            backbone=family,
+            backbone_arguments=shape.model_dump(),
+            size=(shape.side, shape.side),
+            mean=colours.get("image_mean", mean),
+            std=colours.get("image_std", std),
+            text=True,
+        )
+    except ValidationError as error:
+        raise InputError(f"Resight cannot build {repository.name}: {describe_faults(error)}.") from error
+    return ModelCard(architecture=architecture, licence=repository.licence())
+
+
+def _stack(config: dict[str, Any]) -> Any:
+    return {
+        "width": config["hidden_size"],
+        "depth": config["num_hidden_layers"],
+        "heads": config["num_attention_heads"],
+        "hidden": config["intermediate_size"],
+        "activation": config["hidden_act"].replace("gelu_pytorch_tanh", "gelu_tanh"),
+        "eps": config["layer_norm_eps"],
+    }
+
+
+def load_towers(repository: Repository, architecture: Architecture) -> Towers:
+    """Without `architecture.text`, only the picture tower gets its weights."""
+    towers = hollow_towers(architecture)
+    parts = nn.ModuleDict({"pictures": towers.pictures})
+    if architecture.text:
+        parts.update({"projection": towers.projection, "text": towers.text})
+        towers.text.words = _words(repository, len(towers.text.positions), towers.text.causal)
+    renamed = {_new_name(name): tensor for name, tensor in repository.tensors().items()}
+    found = {name: tensor for name, tensor in renamed.items() if name.partition(".")[0] in parts}
+    found = _as_timm(found, towers.pictures.patch_embed.patch_size)
+    check_tensors(parts.state_dict(), found, f"The weights of {repository.name} do not fit its config.json")
+    parts.load_state_dict({name: tensor.float() for name, tensor in found.items()}, assign=True)
+    return towers
+
+
+def _words(repository: Repository, length: int, causal: bool) -> Words:
+    if (file := repository.file(TOKENIZER)) is None:
+        raise InputError(f"{repository.name} has no {TOKENIZER}. Copy in that of the model it started from.")
+    if causal:
+        return Words.published(file, length, None)
+    padding = repository.settings("tokenizer_config.json").get("pad_token")
+    if padding is None:  # SigLIP pads with </s> and SigLIP 2 with <pad>, and a wrong guess spoils the vectors
+        raise InputError(f"{repository.name} needs a tokenizer_config.json that names its pad_token.")
+    return Words.published(file, length, padding["content"] if isinstance(padding, dict) else padding)
+
+
+def _new_name(name: str) -> str:
+    for old, new in _NEW_NAMES.items():
+        name = re.sub(old, new, name)
+    return name
+
+
+def _as_timm(found: dict[str, Tensor], patch: tuple[int, int]) -> dict[str, Tensor]:
+    """timm joins a block's queries, keys and values, and keeps the pooling's query apart."""
+    tensors = {}
+    for name, tensor in found.items():
+        if ".self_attn.q_proj." in name:
+            three = [found.get(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
+            joined = torch.cat([part for part in three if part is not None])
+            tensors[name.replace("self_attn.q_proj", "attn.qkv")] = joined
+        elif ".attention.in_proj_" in name:
+            query, rest = tensor.tensor_split([len(tensor) // 3])
+            tensors[name.replace("attention.in_proj_", "q.")] = query.clone()
+            tensors[name.replace("attention.in_proj_", "kv.")] = rest.clone()
+        elif name in ("pictures.cls_token", "pictures.pos_embed"):
+            tensors[name] = tensor.view(1, -1, tensor.shape[-1])
+        elif name == "pictures.patch_embed.proj.weight" and tensor.ndim == 2:  # NaFlex's is a linear layer
+            tensors[name] = tensor.unflatten(1, (*patch, -1)).permute(0, 3, 1, 2).contiguous()
+        elif ".self_attn." not in name:
+            tensors[name] = tensor
+    return tensors
