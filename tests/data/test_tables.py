@@ -201,7 +201,7 @@ def test_a_bad_cell_is_refused(column, name, written, message):
         ("path,identity,Identity\n1.jpg,a,b\n", "2 columns named 'identity'"),
         ("path,bbox\n1.jpg,[1,2,3,4]\n", "row 2 has 5 cells"),
         ('path,identity\n1.jpg,"Tom\n2.jpg,Ann\n', "row 2: a quotation mark"),
-        ("path,frame\npond.mp4,0\n", "row 2.*video frames cannot be read"),
+        ("path,frame\npond.mp4,first\n", "row 2.*not a frame"),
     ],
 )
 def test_a_bad_file_is_refused(read, content, message):

@@ -91,6 +91,13 @@ def side(cell: object) -> str | None:
     return flanks[0] if len(flanks) == 1 else _SIDES.get(written)
 
 
+def frame(cell: object) -> int | None:
+    written = code(cell)
+    if written is not None and not re.fullmatch(r"[0-9]{1,12}", written):
+        raise BadCell(f"'{written}' is not a frame. Frames are whole numbers, and a video's first is 0.")
+    return None if written is None else int(written)
+
+
 def box(cell: object) -> Box | None:
     if isinstance(cell, Iterable) and not isinstance(cell, str):
         parts = list(cell)

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from resight.data.keys import codes, frames_of
 from resight.data.table import FILE
 
 _FIRST_BYTES = 4096
 
 
 def copy_groups(table: pd.DataFrame) -> np.ndarray:
-    """An int64 per row, shared by the rows that have the same bytes and the same box."""
+    """An int64 per row, shared by the rows that have the same bytes, frame and box."""
     files = table[FILE].tolist()
     alike = [list(dict.fromkeys(files))]
     # Each test is dearer than the one before, and sees only the files that are still alike.
@@ -25,16 +26,16 @@ def copy_groups(table: pd.DataFrame) -> np.ndarray:
         alike = [group for candidates in alike for group in _sharing(candidates, fingerprint)]
     original = {file: group[0] for group in alike for file in group}
     numbers: dict[tuple, int] = {}
-    keys = ((original.get(file, file), box) for file, box in zip(files, _boxes(table), strict=True))
+    keys = zip((original.get(file, file) for file in files), frames_of(table), _boxes(table), strict=True)
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
 def photo_digests(table: pd.DataFrame) -> pd.Series:
-    """A short name for each row's bytes and box, the same anywhere. None for a missing or empty file."""
+    """A short name for each row's bytes, frame and box, the same anywhere. None without a file's bytes."""
     contents = file_digests(table[FILE].unique())
     digests = [
-        sighting_digest(contents[file], box) if file in contents else None
-        for file, box in zip(table[FILE], _boxes(table), strict=True)
+        sighting_digest(contents[file], box, frame) if file in contents else None
+        for file, box, frame in zip(table[FILE], _boxes(table), frames_of(table), strict=True)
     ]
     return pd.Series(digests, table.index, object)
 
@@ -49,9 +50,10 @@ def file_digests(files: Iterable[str]) -> dict[str, bytes]:
     return contents
 
 
-def sighting_digest(content: bytes, box: tuple | None) -> str:
+def sighting_digest(content: bytes, box: tuple | None, frame: int | None = None) -> str:
     """Catalogues and model cards store these, so the rule must never change."""
-    return hashlib.sha256(content + repr(box and tuple(map(float, box))).encode()).hexdigest()[:16]
+    place = repr(box and tuple(map(float, box))) + ("" if frame is None else f"@{frame:d}")
+    return hashlib.sha256(content + place.encode()).hexdigest()[:16]
 
 
 def _boxes(table: pd.DataFrame) -> list[tuple | None]:
@@ -59,17 +61,21 @@ def _boxes(table: pd.DataFrame) -> list[tuple | None]:
     return [tuple(map(float, box)) if isinstance(box, tuple) else None for box in boxes]
 
 
-def copied_rows(groups: np.ndarray) -> list[list[int]]:
-    """The row positions of each photo that stands in the table more than once."""
+def copied_rows(table: pd.DataFrame, groups: np.ndarray) -> list[list[int]]:
+    """The row positions of each photo that stands in the table more than once, and not for its captions."""
     rows = defaultdict(list)
     for position, group in enumerate(groups.tolist()):
         rows[group].append(position)
-    return [positions for positions in rows.values() if len(positions) > 1]
+    copies = [positions for positions in rows.values() if len(positions) > 1]
+    if "caption" not in table:
+        return copies
+    listings, captions = codes(table, FILE, "identity", "split"), codes(table, "caption")
+    return [rows for rows in copies if len(set(listings[rows])) > 1 or len(set(captions[rows])) < len(rows)]
 
 
 def describe_copies(table: pd.DataFrame, groups: np.ndarray) -> list[str]:
     """A few lines for the user, and none if there are no copies."""
-    copies = copied_rows(groups)
+    copies = copied_rows(table, groups)
     if not copies:
         return []
     paths = table["path"].tolist()

@@ -4,10 +4,13 @@ import hashlib
 
 import pandas as pd
 
+from resight.data.photos import is_video
+
 
 def fingerprint(table: pd.DataFrame) -> str:
     """Names a table, wherever its photos lie and in whatever order its rows stand."""
-    return hash_of(table, ["path", "identity", "bbox", "split"])
+    in_videos = "frame" in table and any(map(is_video, table["path"].tolist()))
+    return hash_of(table, ["path", "identity", "bbox", "split", *["frame"] * in_videos])
 
 
 def hash_of(table: pd.DataFrame, columns: list[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from resight.data.cells import SPLITS
-from resight.data.photos import photos_under
+from resight.data.photos import is_photo, is_photo_or_video, photos_under
 from resight.errors import InputError
 from resight.messages import say
 
@@ -27,9 +27,9 @@ class UnexplainedFolders(InputError):
 
 
 def read_folder(folder: Path, meaning: str | None, assume: bool = True) -> pd.DataFrame:
-    paths = photos_under(folder)
+    paths = _without_live_clips(photos_under(folder, is_photo_or_video), folder)
     if not paths:
-        raise InputError(f"There are no photos (JPEG, PNG, TIFF, WebP, BMP or HEIC) in {folder}.")
+        raise InputError(f"There are no photos (JPEG, PNG, TIFF, WebP, BMP or HEIC) or videos in {folder}.")
     columns: dict[str, list] = {"path": paths}
     trails = [path.split("/")[:-1] for path in paths]
     depth = _depth_of_splits(folder, trails, meaning)
@@ -40,6 +40,15 @@ def read_folder(folder: Path, meaning: str | None, assume: bool = True) -> pd.Da
     if meaning != "none":
         columns[meaning] = [trail[0] if trail else None for trail in trails]
     return pd.DataFrame(columns, dtype=object)
+
+
+def _without_live_clips(paths: list[str], folder: Path) -> list[str]:
+    """A phone keeps the moment around IMG_1.HEIC as IMG_1.MOV, which would count as that photo's match."""
+    stems = {path.rpartition(".")[0] for path in paths if is_photo(path)}
+    clips = {path for path in paths if path.lower().endswith(".mov") and path[:-4] in stems}
+    if clips:
+        say(f"{folder}: left out {len(clips):,} clip(s) that belong to a photo, such as {min(clips)}.")
+    return [path for path in paths if path not in clips]
 
 
 def _depth_of_splits(folder: Path, trails: list[list[str]], meaning: str | None) -> int | None:

@@ -3,10 +3,11 @@
 import math
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,19 @@ from PIL import Image
 from resight.data import cells
 from resight.data.cells import Box
 from resight.data.colours import flatten, to_srgb
-from resight.data.opening import PIXEL_LIMIT, Source, UnreadablePicture, opened, orientation
+from resight.data.keys import frames_of
+from resight.data.opening import (
+    PIXEL_LIMIT,
+    TURNS,
+    Source,
+    UnreadablePicture,
+    explaining,
+    opened,
+    orientation,
+)
+from resight.data.playback import in_row_order, single_frame
 from resight.data.table import FILE
+from resight.data.videos import contents_of
 
 __all__ = [
     "PIXEL_LIMIT",
@@ -34,41 +46,63 @@ _READ_AHEAD_BYTES = 64 * 2**20
 _PICTURES_PER_TASK = 8  # handing over a task costs about as much as decoding a tiny JPEG
 _MOST_THREADS = 16
 
-_TURNS = {  # by EXIF orientation; from 5 on, width and height change places
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-
 
 @dataclass(frozen=True)
 class Picture:
     source: Source
     bbox: tuple | None = None  # x, y, width, height in pixels of the upright picture
+    frame: int | None = None  # from 0, where `source` is a video
 
 
 def pictures_of(table: pd.DataFrame) -> list[Picture]:
     boxes = table["bbox"].tolist() if "bbox" in table else [None] * len(table)
     return [
-        Picture(file, None if cells.is_missing(box) else box)
-        for file, box in zip(table[FILE].tolist(), boxes, strict=True)
+        Picture(file, None if cells.is_missing(box) else box, frame)
+        for file, box, frame in zip(table[FILE].tolist(), boxes, frames_of(table), strict=True)
     ]
 
 
 def decode(picture: Picture, size: tuple[int, int]) -> np.ndarray:
     """The upright picture or its box, stretched to `size` (height, width), as uint8 [height, width, 3]."""
-    with opened(picture.source) as image:
+    with _opened(picture) as image:
         return np.array(_render(image, picture, size))
 
 
 def decode_all(
     pictures: Iterable[Picture], size: tuple[int, int]
 ) -> Iterator[np.ndarray | UnreadablePicture]:
-    """Decode in order, on threads that work a bounded way ahead of the caller."""
+    """A result for each picture, in their order.
+
+    Each video is played once, however a list orders its frames. A lazy iterable should keep them together.
+    """
+    if isinstance(pictures, Sequence):
+        yield from _decode_list(pictures, size)
+        return
+    for video, run in groupby(pictures, lambda picture: picture.frame is not None and picture.source):
+        if video:
+            yield from _decode_list(list(run), size)
+        else:
+            yield from _decode_photos(run, size)
+
+
+def _decode_list(
+    pictures: Sequence[Picture], size: tuple[int, int]
+) -> Iterator[np.ndarray | UnreadablePicture]:
+    frames = [picture for picture in pictures if picture.frame is not None]
+    from_videos = in_row_order(
+        [(str(picture.source), picture.frame or 0) for picture in frames],
+        lambda row, image: np.asarray(_render(image, frames[row], size)),
+    )
+    from_photos = _decode_photos((picture for picture in pictures if picture.frame is None), size)
+    with closing(from_videos), closing(from_photos):
+        for picture in pictures:
+            yield next(from_photos if picture.frame is None else from_videos)
+
+
+def _decode_photos(
+    pictures: Iterable[Picture], size: tuple[int, int]
+) -> Generator[np.ndarray | UnreadablePicture]:
+    """In order, on threads that work a bounded way ahead of the caller."""
     ahead = min(_READ_AHEAD_PICTURES, max(2, _READ_AHEAD_BYTES // (3 * size[0] * size[1])))
     threads = min(_usable_cores(), _MOST_THREADS)
     per_task = min(_PICTURES_PER_TASK, max(1, ahead // (2 * threads)))
@@ -88,17 +122,32 @@ def decode_all(
 
 def upright_size(picture: Picture) -> tuple[int, int]:
     """Height and width of the upright picture or its clipped box, from the header alone."""
+    if picture.frame is not None:
+        with explaining(picture.source):
+            contents = contents_of(str(picture.source))
+            contents.require(picture.frame)
+            return _upright_size(contents.size, picture.bbox, 1)
     with opened(picture.source) as image:
-        return _upright_size(image, picture)
+        return _upright_size(image.size, picture.bbox, orientation(image))
 
 
 def thumbnail(picture: Picture, longest: int) -> Image.Image:
     """A copy of at most `longest` pixels a side, with no metadata: a photo's EXIF may locate the animal."""
-    with opened(picture.source) as image:
-        height, width = _upright_size(image, picture)
+    with _opened(picture) as image:
+        height, width = _upright_size(image.size, picture.bbox, orientation(image))
         scale = min(1.0, longest / max(height, width))
         small = _render(image, picture, (max(1, round(height * scale)), max(1, round(width * scale))))
         return Image.frombytes("RGB", small.size, small.tobytes())
+
+
+@contextmanager
+def _opened(picture: Picture) -> Iterator[Image.Image]:
+    if picture.frame is None:
+        with opened(picture.source) as image:
+            yield image
+    else:
+        with explaining(picture.source):
+            yield single_frame(str(picture.source), picture.frame)
 
 
 def _usable_cores() -> int:
@@ -116,9 +165,8 @@ def _decode_some(pictures: list[Picture], size: tuple[int, int]) -> list[np.ndar
     return results
 
 
-def _upright_size(image: Image.Image, picture: Picture) -> tuple[int, int]:
-    turn = orientation(image)
-    left, top, right, bottom = _stored_corners(image.size, picture.bbox, turn)
+def _upright_size(stored_size: tuple[int, int], bbox: tuple | None, turn: int) -> tuple[int, int]:
+    left, top, right, bottom = _stored_corners(stored_size, bbox, turn)
     height, width = max(1, round(bottom - top)), max(1, round(right - left))
     return (width, height) if turn >= 5 else (height, width)
 
@@ -155,7 +203,7 @@ def _render(image: Image.Image, picture: Picture, size: tuple[int, int]) -> Imag
         image = image.crop(cut)
     inside = (left - cut[0], top - cut[1], right - cut[0], bottom - cut[1])
     image = flatten(image).resize(target, Image.Resampling.BICUBIC, inside, reducing_gap=3.0)
-    return to_srgb(image.transpose(_TURNS[turn]) if turn > 1 else image, profile)
+    return to_srgb(image.transpose(TURNS[turn]) if turn > 1 else image, profile)
 
 
 def _decode_reduced(image: Image.Image, corners: Box, target: tuple[int, int]) -> Box:

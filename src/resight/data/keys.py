@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from resight.data.cells import is_missing
+from resight.data.photos import is_video
 from resight.data.table import FILE
 
 
@@ -15,10 +17,25 @@ def codes(table: pd.DataFrame, *columns: str) -> np.ndarray:
     return np.where(cells.isna().all(axis=1), -1, numbers)
 
 
+def frames_of(table: pd.DataFrame) -> list[int | None]:
+    """Each row's frame in its video. None for a photo, even if the table says which frame it once was."""
+    if "frame" not in table:
+        return [None] * len(table)
+    pairs = zip(table[FILE].tolist(), table["frame"].tolist(), strict=True)
+    return [int(frame) if is_video(str(file)) and not is_missing(frame) else None for file, frame in pairs]
+
+
+def picture_codes(table: pd.DataFrame) -> np.ndarray:
+    """A number for each photo and each frame of a video. Boxes that share one are different animals."""
+    numbers: dict[tuple, int] = {}
+    keys = zip(table[FILE].tolist(), frames_of(table), strict=True)
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
 def track_codes(table: pd.DataFrame) -> np.ndarray:
     """A number for each track. Trackers count anew for each camera and each video."""
-    cells = table.reindex(columns=[FILE, "frame", "track", "camera", "site"])
+    cells = table.reindex(columns=[FILE, "track", "camera", "site"])
     if cells["track"].isna().all():
         return np.full(len(table), -1)
-    cells["video"] = cells[FILE].where(cells["frame"].notna())
+    cells["video"] = cells[FILE].where([is_video(str(file)) for file in cells[FILE].tolist()])
     return np.where(cells["track"].notna(), codes(cells, "track", "camera", "site", "video"), -1)

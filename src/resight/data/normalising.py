@@ -6,21 +6,21 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from resight.data import cells
 from resight.data.dates import evident_order, parse_date
 from resight.data.headers import header_key
-from resight.data.photos import VIDEO_SUFFIXES
-from resight.data.table import FILE, TEXT_COLUMNS
+from resight.data.photos import is_video
+from resight.data.table import EMPTY, FILE, TEXT_COLUMNS
 from resight.errors import InputError
 from resight.messages import say
 
 
 def normalise(raw: pd.DataFrame, root: Path, source: str, date_order: str | None = None) -> pd.DataFrame:
     """`raw` has standard headers; its paths start at `root`; `source` names it in messages."""
-    table = _rows_with_paths(raw, source)
-    _refuse_videos(table, source)
+    table = _without_empty_frames(_rows_with_paths(raw, source), source)
     if "identity" not in table:
         table["identity"] = None
     parsers: dict[str, Callable[[object], object]] = dict.fromkeys(("identity", *TEXT_COLUMNS), cells.text)
@@ -31,6 +31,7 @@ def normalise(raw: pd.DataFrame, root: Path, source: str, date_order: str | None
     if "date" in table:
         parse = partial(parse_date, order=date_order or evident_order(table["date"].tolist()))
         table["date"] = pd.to_datetime(_parsed(table["date"], parse, source))
+    _parse_frames(table, source)
     _add_sides(table, source)
     _refuse_case_twins(table["identity"], source)
     if FILE not in table:
@@ -65,13 +66,31 @@ def _rows_with_paths(raw: pd.DataFrame, source: str) -> pd.DataFrame:
     return table[~blank].copy()
 
 
-def _refuse_videos(table: pd.DataFrame, source: str) -> None:
-    for row, path in zip(table.index.tolist(), table["path"].tolist(), strict=True):
-        if path.lower().endswith(VIDEO_SUFFIXES):
-            raise InputError(
-                f"{source}, row {row}: {path} is a video, and video frames cannot be read yet. "
-                "Save the frames as pictures and list those."
-            )
+def _without_empty_frames(table: pd.DataFrame, source: str) -> pd.DataFrame:
+    boxes = table["bbox"].tolist() if "bbox" in table else []
+    empty = np.array([isinstance(box, str) and box.strip().lower() == EMPTY for box in boxes], bool)
+    if not empty.any():
+        return table
+    if empty.all():
+        raise InputError(f"{source} lists only pictures in which no animal was found.")
+    say(f"{source}: left out {empty.sum():,} picture(s) in which no animal was found.")
+    return table[~empty].copy()
+
+
+def _parse_frames(table: pd.DataFrame, source: str) -> None:
+    """Only in the rows of videos: beside a photo, `frame` is the user's own note."""
+    in_video = np.array([is_video(path) for path in table["path"].tolist()])
+    if not in_video.any():
+        return
+    given = table.reindex(columns=["frame", "bbox"]).astype(object)
+    frames = _parsed(given["frame"].where(in_video, None), cells.frame, source)
+    unplaced = in_video & frames.isna() & given["bbox"].notna()
+    if unplaced.any():
+        raise InputError(
+            f"{source}, row {unplaced.idxmax()}: a box in a video needs its frame. "
+            "Give it in a column named frame, counting from 0, or add --column frame=HEADER."
+        )
+    table["frame"] = frames.where(in_video | given["frame"].isna(), given["frame"])
 
 
 def _add_sides(table: pd.DataFrame, source: str) -> None:

@@ -12,6 +12,7 @@ import pillow_heif
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from resight.data.colours import image_of
+from resight.data.photos import is_video
 from resight.errors import InputError
 
 Source = str | Path | Image.Image | np.ndarray
@@ -28,6 +29,16 @@ _FORMATS: list[str] = [
 ]
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # PIXEL_LIMIT stands in for it
 
+TURNS = {  # by EXIF orientation; from 5 on, width and height change places
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
 _TOO_LARGE = f"it is past the limit of {PIXEL_LIMIT // 10**6} megapixels; save a smaller copy"
 _loading = threading.Lock()
 
@@ -39,19 +50,26 @@ class UnreadablePicture(InputError):
 @contextmanager
 def opened(source: Source) -> Iterator[Image.Image]:
     """Yield the picture, not yet decoded if it is a file. Any failure inside becomes UnreadablePicture."""
-    try:
+    with explaining(source):
         if isinstance(source, np.ndarray):
             yield image_of(source)
         elif isinstance(source, Image.Image):
-            _check_size(source)
+            check_size(*source.size)
             with _loading:  # several boxes may share one lazily opened image
                 source.load()
             yield source
         else:
             with open(source, "rb") as stream:  # noqa: PTH123
                 image = Image.open(stream, formats=_FORMATS)
-                _check_size(image)
+                check_size(*image.size)
                 yield image
+
+
+@contextmanager
+def explaining(source: Source) -> Iterator[None]:
+    """Turn any failure inside into an UnreadablePicture that names `source`."""
+    try:
+        yield
     except MemoryError:
         raise
     except Exception as fault:  # decoders meet damaged files with many kinds of error
@@ -70,8 +88,8 @@ def orientation(image: Image.Image) -> int:
     return int(value) if value is not None and value in range(1, 9) else 1
 
 
-def _check_size(image: Image.Image) -> None:
-    if image.width * image.height > PIXEL_LIMIT:
+def check_size(width: int, height: int) -> None:
+    if width * height > PIXEL_LIMIT:
         raise ValueError(_TOO_LARGE)
 
 
@@ -89,6 +107,8 @@ def _cause(source: Source, fault: Exception) -> str:
     if isinstance(fault, Image.DecompressionBombError):
         return _TOO_LARGE
     if isinstance(fault, UnidentifiedImageError) and isinstance(source, str | os.PathLike):
+        if is_video(str(source)):
+            return "it is a video, so it needs a table that says which frame is meant"
         return "it is not a picture of a known kind" if Path(source).stat().st_size else "the file is empty"
     if isinstance(fault, OSError) and fault.strerror:
         return fault.strerror.lower()

@@ -16,6 +16,7 @@ class ReadOptions:
     date_order: str | None = None  # dmy or mdy
     encoding: str | None = None  # of a text table that is neither Unicode nor Windows-1252
     assume_folders: bool = True  # whether subfolders may be taken as individuals without `folders`
+    sample_videos: bool = True  # whether a video without frames becomes rows of frames, or stays one row
 
     def __post_init__(self) -> None:
         if self.folders not in (None, "identity", "site", "none"):

@@ -13,8 +13,9 @@ from resight.data.headers import with_standard_headers
 from resight.data.megadetector import read_megadetector
 from resight.data.normalising import normalise
 from resight.data.options import ReadOptions
-from resight.data.photos import is_photo
+from resight.data.photos import is_photo_or_video
 from resight.data.readers import read_benchmark
+from resight.data.sampling import with_videos_as_tracks
 from resight.data.table import FILE, Dataset
 from resight.data.table_files import read_table_file
 from resight.errors import InputError
@@ -24,6 +25,11 @@ __all__ = ["ReadOptions", "read_dataset"]
 
 def read_dataset(source: str | Path | pd.DataFrame, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
     """Read a folder, table, catalogue, JSON file or known benchmark. `PATH::species` keeps one species."""
+    dataset = _read(source, options)
+    return replace(dataset, table=with_videos_as_tracks(dataset.table)) if options.sample_videos else dataset
+
+
+def _read(source: str | Path | pd.DataFrame, options: ReadOptions) -> Dataset:
     if options.root is not None and not Path(options.root).expanduser().is_dir():
         raise InputError(f"--root {options.root} is not a folder.")
     if isinstance(source, pd.DataFrame):
@@ -53,7 +59,7 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
             return benchmark
         raw = read_folder(path, options.folders, options.assume_folders)
         return Dataset(path.resolve().name, normalise(raw, path, str(path)))
-    if is_photo(path.name):
+    if is_photo_or_video(path.name):
         return Dataset(path.stem, normalise(pd.DataFrame({"path": [path.name]}), path.parent, str(path)))
     if path.suffix.lower() == ".json":
         return _read_json_file(path, options)

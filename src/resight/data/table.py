@@ -8,6 +8,9 @@ FILE = "_file"  # where the picture is on this computer; `path` stays as the use
 
 GUESS, GUESS_PROBABILITY = "guess", "guess_probability"  # a machine's, kept apart from `identity`
 
+# In place of a box, where a detector found nothing. A blank would mean that the animal fills the picture.
+EMPTY = "empty"
+
 TEXT_COLUMNS = ("camera", "modality", "species", "site", "encounter", "track", "outfit", "caption")
 STANDARD_COLUMNS = ("path", "identity", "split", "bbox", "side", "date", "frame", *TEXT_COLUMNS)
 

@@ -1,15 +1,17 @@
 """When photos were taken, and which of them form a burst."""
 
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
 from PIL import ExifTags, Image
 
 from resight.data.dates import parse_date
-from resight.data.opening import UnreadablePicture, opened
+from resight.data.keys import frames_of, picture_codes, track_codes
+from resight.data.opening import UnreadablePicture, explaining, opened
 from resight.data.table import FILE
+from resight.data.videos import contents_of
 
 BURST_GAP = pd.Timedelta(minutes=1)
 
@@ -24,11 +26,22 @@ def exif_time(file: str) -> datetime | None:
     return None
 
 
+def frame_time(file: str, frame: int) -> datetime | None:
+    """The time that the camera wrote into the video, plus the frame's own."""
+    with suppress(UnreadablePicture), explaining(file):
+        contents = contents_of(file)
+        start = parse_date(contents.created, None)
+        if start and start.year > 1970:  # a clock that was never set
+            return start + timedelta(seconds=int(contents.seconds[frame]))
+    return None
+
+
 def with_exif_times(table: pd.DataFrame) -> pd.DataFrame:
-    """Fill the blanks of `date` from the photos."""
+    """Fill the blanks of `date` from the photos and videos."""
     dates = table["date"].tolist() if "date" in table else [None] * len(table)
     times = [
-        exif_time(file) if pd.isna(date) else date for file, date in zip(table[FILE], dates, strict=True)
+        date if pd.notna(date) else exif_time(file) if frame is None else frame_time(file, frame)
+        for file, frame, date in zip(table[FILE], frames_of(table), dates, strict=True)
     ]
     return table.assign(date=pd.to_datetime(pd.Series(times, table.index, object)))
 
@@ -57,8 +70,11 @@ def bursts(table: pd.DataFrame) -> pd.Series:
 def with_bursts_as_encounters(table: pd.DataFrame) -> pd.DataFrame:
     """Fill the blanks of `encounter`, but not in bursts that plainly show several animals."""
     labels = bursts(table)
-    several = table[FILE].duplicated(keep=False) | (
-        table["identity"].groupby(labels).transform("nunique") > 1
+    tracks = pd.Series(track_codes(table), table.index)
+    several = (
+        pd.Series(picture_codes(table), table.index).duplicated(keep=False)
+        | (tracks.groupby(table[FILE]).transform("nunique") > 1)
+        | (table["identity"].groupby(labels).transform("nunique") > 1)
     )
     labels = labels.where(~labels.isin(labels[several]), None)
     given = table.get("encounter", labels)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from resight.data.copies import copied_rows, copy_groups, describe_copies
 from resight.data.images import UnreadablePicture, decode_all, pictures_of
+from resight.data.keys import track_codes
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import FILE, Dataset
 from resight.errors import InputError
@@ -25,6 +26,8 @@ class Inspection:
     name: str
     rows: int
     files: int
+    video_frames: int
+    tracks: int
     identities: int
     unlabelled: int
     photos_per_identity: dict[str, float]  # min, median and max; empty without identities
@@ -47,6 +50,10 @@ class Inspection:
 
     def _contents(self) -> list[str]:
         facts = {"Rows": f"{self.rows:,}", "Files": f"{self.files:,}", "Identities": f"{self.identities:,}"}
+        if self.video_frames:
+            facts["Video frames"] = f"{self.video_frames:,}"
+        if self.tracks:
+            facts["Tracks"] = f"{self.tracks:,}"
         facts["Unlabelled rows"] = f"{self.unlabelled:,}"
         if self.photos_per_identity:
             spread = ", ".join(f"{name} {value:g}" for name, value in self.photos_per_identity.items())
@@ -96,6 +103,8 @@ def inspect(
         name=dataset.name,
         rows=len(table),
         files=len(set(table[FILE])),
+        video_frames=len({(p.source, p.frame) for p in pictures_of(table) if p.frame is not None}),
+        tracks=len(set(track_codes(table).tolist()) - {-1}),
         identities=len(photos),
         unlabelled=int(table["identity"].isna().sum()),
         photos_per_identity=photos.agg(["min", "median", "max"]).to_dict() if len(photos) else {},
@@ -111,7 +120,7 @@ def inspect(
         parts={},
         cannot_score=None,
         unreadable=list(dict.fromkeys(faults.values())),
-        duplicates=[[paths[row] for row in rows] for rows in copied_rows(copies)],
+        duplicates=[[paths[row] for row in rows] for rows in copied_rows(table, copies)],
         duplicate_notes=describe_copies(table, copies),
     )
     return _with_plan(inspection, dataset, protocol, seed, list(faults), copies)

@@ -1,0 +1,108 @@
+"""Getting many frames out of videos without decoding any of them twice."""
+
+import tempfile
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack
+
+import numpy as np
+from PIL import Image
+
+from resight.data.opening import UnreadablePicture, explaining
+from resight.data.videos import Video, contents_of
+from resight.errors import InputError
+
+_MOST_OPEN = 4
+_MOST_BYTES_IN_MEMORY = 64 * 2**20
+
+_idle: list[Video] = []  # the last used comes last
+_one_reader = threading.Lock()  # FFmpeg uses every core by itself
+
+
+def single_frame(file: str, number: int) -> Image.Image:
+    """A few videos stay open where they were last read, so that the next frame costs only itself."""
+    contents = contents_of(file)
+    with _one_reader:
+        video = next((video for video in _idle if video.contents is contents), None)
+        if video is None:
+            video = Video(file)
+        else:
+            _idle.remove(video)
+        _idle.append(video)
+        if len(_idle) > _MOST_OPEN:
+            _idle.pop(0).close()
+        return video.frame(number)
+
+
+def in_row_order(
+    rows: Sequence[tuple[str, int]], render: Callable[[int, Image.Image], np.ndarray]
+) -> Generator[np.ndarray | UnreadablePicture]:
+    """`render(row, frame)` for each row of file and frame number, playing each video once.
+
+    A row that the video reaches before its turn waits, rendered, in a temporary file.
+    """
+    queues: dict[str, deque[int]] = defaultdict(deque)
+    for row in sorted(range(len(rows)), key=lambda row: rows[row][1]):
+        queues[rows[row][0]].append(row)
+    playing: dict[str, Video] = {}
+
+    def play_next(file: str) -> None:
+        row = queues[file].popleft()
+        result: np.ndarray | UnreadablePicture
+        try:
+            with explaining(file):
+                playing[file] = playing.pop(file, None) or Video(file)  # the last used comes last
+                result = render(row, playing[file].frame(rows[row][1]))
+        except UnreadablePicture as fault:
+            result = UnreadablePicture(str(fault))  # without the traceback, which holds the frame
+        waiting.put(row, result)
+        if not queues[file] and file in playing:
+            playing.pop(file).close()
+
+    with ExitStack() as stack:
+        waiting = _Waiting(stack.enter_context(tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)))
+        stack.callback(lambda: [video.close() for video in playing.values()])
+        for row, (file, _) in enumerate(rows):
+            while row not in waiting.rows:
+                crowded = file not in playing and len(playing) == _MOST_OPEN
+                oldest = next(iter(playing), file)
+                while crowded and queues[oldest]:
+                    play_next(oldest)
+                play_next(file)
+            yield waiting.take(row)
+
+
+class _Waiting:
+    """Pictures of one shape in the slots of a file, which grows only when all of them are taken."""
+
+    def __init__(self, store: tempfile.SpooledTemporaryFile) -> None:
+        self.rows: dict[int, int | UnreadablePicture] = {}
+        self._store, self._end = store, 0
+        self._free: list[int] = []
+        self._shape: tuple[int, ...] = ()
+
+    def put(self, row: int, result: np.ndarray | UnreadablePicture) -> None:
+        if isinstance(result, UnreadablePicture):
+            self.rows[row] = result
+            return
+        self.rows[row] = place = self._free.pop() if self._free else self._end
+        self._shape, self._end = result.shape, max(self._end, place + result.nbytes)
+        try:
+            self._store.seek(place)
+            self._store.write(result.tobytes())
+        except OSError as fault:
+            raise InputError(
+                f"Cannot keep video frames in {tempfile.gettempdir()}: {fault.strerror}. "
+                "Set TMPDIR to a folder with more room, or sort the table by path and frame."
+            ) from None
+
+    def take(self, row: int) -> np.ndarray | UnreadablePicture:
+        place = self.rows.pop(row)
+        if isinstance(place, UnreadablePicture):
+            return place
+        pixels = np.empty(self._shape, np.uint8)
+        self._store.seek(place)
+        self._store.readinto(pixels.data)
+        self._free.append(place)
+        return pixels

@@ -1,0 +1,54 @@
+"""Rows that name a video but no frame, turned into a row for each of a few frames a second."""
+
+import numpy as np
+import pandas as pd
+
+from resight.data.keys import frames_of
+from resight.data.opening import UnreadablePicture, explaining
+from resight.data.photos import is_video
+from resight.data.table import FILE
+from resight.data.videos import contents_of
+from resight.messages import say
+
+
+def whole_videos(table: pd.DataFrame) -> np.ndarray:
+    """A mask of the rows that name a video and no frame of it."""
+    pairs = zip(table[FILE].tolist(), frames_of(table), strict=True)
+    return np.array([frame is None and is_video(file) for file, frame in pairs], bool)
+
+
+def with_sampled_frames(table: pd.DataFrame, per_second: float) -> pd.DataFrame:
+    whole = whole_videos(table)
+    if not whole.any():
+        return table
+    frames = table["frame"].tolist() if "frame" in table else [None] * len(table)
+    chosen = [
+        _sample(file, per_second) if is_whole else [frame]
+        for file, frame, is_whole in zip(table[FILE], frames, whole, strict=True)
+    ]
+    table = table.iloc[np.repeat(np.arange(len(table)), list(map(len, chosen)))].reset_index(drop=True)
+    return table.assign(frame=pd.Series([frame for some in chosen for frame in some], dtype=object))
+
+
+def with_videos_as_tracks(table: pd.DataFrame) -> pd.DataFrame:
+    """As a photo without a box shows one animal, so does a video without boxes."""
+    whole = whole_videos(table)
+    if not whole.any():
+        return table
+    say(
+        f"Taking {whole.sum():,} video(s) without boxes, such as {table['path'][whole].iloc[0]}, as one "
+        "animal each, in a whole frame a second. `resight detect` finds the animals in uncropped videos."
+    )
+    tracks = table.get("track", pd.Series(None, table.index, object))
+    return with_sampled_frames(table.assign(track=tracks.mask(whole & tracks.isna(), "whole")), 1)
+
+
+def _sample(file: str, per_second: float) -> list[int]:
+    """The first frame of each interval. By time, because the frame rate may vary."""
+    try:
+        with explaining(file):
+            seconds = contents_of(file).seconds
+    except UnreadablePicture:
+        return [0]  # whoever decodes the row reports it
+    # Containers round their timestamps, some to a millisecond.
+    return np.unique(np.floor((seconds + 1e-3) * per_second), return_index=True)[1].tolist()
