@@ -10,6 +10,7 @@ from resight.data.table import Dataset
 from resight.errors import InputError
 from resight.evaluation.metrics import score
 from resight.evaluation.protocols import PROTOCOLS, plan, score_plan
+from resight.evaluation.published import PUBLISHED
 from resight.evaluation.visible_infrared import VISIBLE_INFRARED
 
 
@@ -89,7 +90,7 @@ def test_the_animal_protocol_respects_test_rows():
     assert parts(plan(data, "animal", seed=5)) == [[2, 3], [], [0, 1], [0, 1]]
 
 
-@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name not in VISIBLE_INFRARED])
+@pytest.mark.parametrize("protocol", [name for name in PROTOCOLS if name not in VISIBLE_INFRARED | PUBLISHED])
 def test_no_split_depends_on_row_order(protocol):
     random = np.random.default_rng(0)
     table = dataset(
@@ -97,6 +98,9 @@ def test_no_split_depends_on_row_order(protocol):
         split="train query gallery " * 20,
         camera="1 2 " * 30,
         modality="day night night - " * 15,
+        outfit="red blue - green " * 15,
+        caption="tall " * 60,
+        path=" ".join(map(str, range(60))),
         date=" ".join(f"2024-01-{day}" for day in random.integers(10, 20, 60)),
     ).table
     order = random.permutation(60)
@@ -166,6 +170,29 @@ def test_the_cross_modal_protocol_splits_as_the_animal_one(split):
     assert parts(plan(data, "cross-modal-all")) == parts(plan(data, "all"))
 
 
+def test_sketches_search_photos_and_not_the_other_way():
+    data = dataset(identity="a a b b a", split="test " * 5, modality="photo Sketch sketch photo night")
+    assert parts(plan(data)) == [[], [], [1, 2], [0, 3, 4]]
+    backwards = dataset(identity="a a", split="query gallery", modality="photo sketch")
+    assert parts(plan(backwards)) == [[], [], [0], [1]]
+
+
+def test_changed_clothes_ignores_only_the_querys_own_outfit_on_itself():
+    columns = {"identity": "a a b a a a", "split": "query " + "gallery " * 5, "outfit": "x X x y y -"}
+    assert answers(dataset(**columns), "changed-clothes") == [[2, 3, 4]]
+    assert answers(dataset(**columns, camera="1 2 1 1 2 2"), "changed-clothes") == [[2, 4]]
+
+
+def test_a_frame_ignores_its_own_track_but_not_a_strangers_of_the_same_number():
+    assert answers(dataset(identity="a a b a a", track="1 1 1 2 -"), "all")[0] == [2, 3, 4]
+
+
+def test_the_date_protocol_keeps_a_track_whole_past_midnight():
+    days = "2024-01-01T23:59 2024-01-02T00:01 - 2024-01-02T09:00"
+    chosen = plan(dataset(identity="a a a a", date=days, track="1 1 1 -"), "date")
+    assert parts(chosen) == [[0, 1, 2], [], [3], [0, 1, 2]]
+
+
 def test_reranking_pools_one_set_once():
     vectors, ids = clustered(70, 6, 1.5, seed=0)
     data = dataset(identity=" ".join(map(str, ids)))
@@ -184,6 +211,11 @@ def test_reranking_pools_one_set_once():
         (PAIRED | {"modality": "ir " * 6}, "cross-modal-all", "are of one.*--protocol all"),
         (PAIRED | {"modality": "ir ir ir ir rgb rgb"}, "cross-modal", "another modality"),
         *((PAIRED, name, "benchmark's root folder") for name in VISIBLE_INFRARED),
+        *(({"identity": "a a"}, name, "benchmark's root folder") for name in PUBLISHED),
+        (PAIRED, "changed-clothes", "Fill in the outfit column"),
+        (PAIRED | {"outfit": "red red Red RED blue -"}, "changed-clothes", "another outfit"),
+        (PAIRED, "text", "Fill in the caption column"),
+        ({"identity": "a a", "track": "1 1"}, "all", "drop the track column"),
         ({"identity": "a a", "split": "test test", "modality": "visible infrared"}, "sysu-all", "gallery"),
         (PAIRED, "date", "no known day"),
         ({"identity": "a a", "date": "2024-01-01T08:00 2024-01-01T18:00"}, "date", "are from one"),

@@ -110,7 +110,7 @@ def test_scores_equal_the_plain_evaluator(roots, protocol, tied, rerank):
 def test_intervals_cover_every_trial():
     ids = list("abcd")
     right, wrong = (score(np.eye(4), sign * np.eye(4) + 0.01, ids, ids) for sign in (1, -1))
-    found = intervals(mean_of_trials([right, wrong]), ids)
+    found = intervals(mean_of_trials([right, wrong]), ids, ids)
     assert (found["rank1"], found["mAP"]) == ((50, 50), (62.5, 62.5))
 
 

@@ -64,3 +64,19 @@ def test_the_benchmark_tabulates_every_run_and_resumes(herd, quick, tmp_path):
 
 def test_the_benchmark_table_carries_warnings(herd, trained, tmp_path):
     assert "was trained on" in resight.benchmark(herd, "default", tmp_path, model=trained, steps=1)
+
+
+def test_another_sets_serial_numbers_raise_no_alarm_but_shared_names_and_photos_do(
+    herd, quick, tmp_path, capsys
+):
+    table = read_dataset(herd).table
+    numbers = pd.factorize(table["identity"])[0]
+    table["identity"] = np.where(numbers % 10 == 0, "Tom", (numbers % 10).astype(str))
+    first, second = table[numbers < 10], table[numbers >= 10]
+    run = resight.train(first, tmp_path, train_on="all", **quick).folder
+    (warning,) = resight.evaluate(second, run, protocol="all").warnings
+    assert "trained on 1 of the 10 test identities, going by their names (such as Tom)" in warning
+    assert "9 test identities have numbers" in capsys.readouterr().err
+    # New photos ask, of an individual whose old ones are in the table.
+    mixed = pd.concat([second.assign(split="test"), first[first["identity"] == "3"].assign(split="train")])
+    assert "(such as 3, Tom)" in resight.evaluate(mixed, run).warnings[0]

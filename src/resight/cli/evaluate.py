@@ -18,6 +18,7 @@ def evaluate(
     seed: Annotated[int | None, Option(min=0, help="Seeds the split. By default the model's, or 0.")] = None,
     rerank: Annotated[bool, Option("--rerank", help="Apply k-reciprocal re-ranking.")] = False,
     local: Annotated[bool, Option("--local", help="Rank by markings as well as vectors.")] = False,
+    frames: Annotated[bool, Option("--frames", help="Score single frames, not tracklets.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
     as_json: o.AsJson = False,
     root: o.Root = None,
@@ -29,7 +30,15 @@ def evaluate(
     """Score a model: mAP, rank-1, rank-5 and mINP."""
     options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.evaluate(
-        data, model, protocol=protocol, seed=seed, rerank=rerank, local=local, report=report, options=options
+        data,
+        model,
+        protocol=protocol,
+        seed=seed,
+        rerank=rerank,
+        local=local,
+        frames=frames,
+        report=report,
+        options=options,
     )
     if as_json:
         for warning in result.warnings:

@@ -11,23 +11,26 @@ from resight.evaluation.metrics import Scores
 RESAMPLES = 2000
 
 
-def intervals(scores: Scores, query_ids: Any, seed: int = 0) -> dict[str, tuple[float, float]]:
+def intervals(scores: Scores, *query_ids: Any, seed: int = 0) -> dict[str, tuple[float, float]]:
     """95% bootstrap intervals, in percent, for mAP, rank1, rank5 and mINP.
 
     Whole identities are resampled, because the queries of one individual succeed or fail together.
-    Their queries bring along their results in every trial.
+    Their queries bring along their results in every trial. `query_ids` is given once for each trial.
     One identity says nothing about others, so its intervals are 0 to 100.
     """
     trials = scores.trials or (scores,)
-    first_rank = np.stack([trial.first_rank for trial in trials])
+    first_rank = np.concatenate([trial.first_rank for trial in trials])
     scored = first_rank > 0
-    labels = as_labels(query_ids, "query_ids", len(scores.first_rank))
-    identities = pd.factorize(np.broadcast_to(labels, scored.shape)[scored])[0]
+    labels = [
+        as_labels(ids, "query_ids", len(trial.first_rank))
+        for ids, trial in zip(query_ids, trials, strict=True)
+    ]
+    identities = pd.factorize(np.concatenate(labels)[scored])[0]
     per_query = {
-        "mAP": np.stack([trial.average_precision for trial in trials]),
+        "mAP": np.concatenate([trial.average_precision for trial in trials]),
         "rank1": first_rank == 1,
         "rank5": first_rank <= 5,
-        "mINP": np.stack([trial.inverse_penalty for trial in trials]),
+        "mINP": np.concatenate([trial.inverse_penalty for trial in trials]),
     }
     sizes = np.bincount(identities)
     if len(sizes) < 2:

@@ -146,6 +146,15 @@ def _score(
     pool_once: bool,
     ranks_identities: bool = False,
 ) -> Scores | None:
+    return score_blocks(
+        cosines(query, gallery, rerank, pool_once), identities, ignore, keep_top, ranks_identities
+    )
+
+
+def cosines(
+    query: np.ndarray, gallery: np.ndarray, rerank: bool, pool_once: bool = False
+) -> Callable[[slice], np.ndarray]:
+    """A function from a run of the unit query rows to their similarities with the gallery's."""
     reranker = Reranker(query, gallery, pool_once=pool_once) if rerank else None
 
     def similarities(rows: slice) -> np.ndarray:
@@ -154,7 +163,7 @@ def _score(
             reranker.adjust(rows, block)
         return block
 
-    return score_blocks(similarities, identities, ignore, keep_top, ranks_identities)
+    return similarities
 
 
 def score_blocks(
@@ -184,9 +193,12 @@ def score_blocks(
 
     block_size = min(QUERIES_PER_BLOCK, max(1, SIMILARITIES_AT_ONCE // (thread_count() * gallery)))
     precision, penalty, first = np.concatenate(run_all(rank, blocks(queries, block_size))).T.copy()
+    return None if np.isnan(precision).all() else summarise(precision, penalty, first, top.positions)
+
+
+def summarise(precision: np.ndarray, penalty: np.ndarray, first: np.ndarray, top: np.ndarray) -> Scores:
+    """The means of each query's results. One whose precision is NaN is skipped."""
     scored = ~np.isnan(precision)
-    if not scored.any():
-        return None
     cmc = 100 * (first[scored, None] <= np.arange(1, CMC_RANKS + 1)).mean(axis=0)
     return Scores(
         mAP=100 * float(precision[scored].mean()),
@@ -199,5 +211,5 @@ def score_blocks(
         average_precision=precision,
         inverse_penalty=penalty,
         first_rank=np.where(scored, first, 0).astype(np.int64),
-        top=top.positions.astype(np.int64),
+        top=top.astype(np.int64),
     )

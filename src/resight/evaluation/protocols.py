@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from resight.errors import InputError
+from resight.evaluation.captions import by_caption, distinct_pictures
 from resight.evaluation.metrics import Scores, mean_of_trials, score_queries
 from resight.evaluation.plans import Plan
-from resight.evaluation.rules import RULES, modalities
+from resight.evaluation.published import PUBLISHED
+from resight.evaluation.rules import OWN_TRACK, modalities
 from resight.evaluation.splitting import (
     Splitter,
     as_given,
@@ -20,12 +22,13 @@ from resight.evaluation.splitting import (
     left_out,
     unsplit,
 )
+from resight.evaluation.tracklets import has_tracks
 from resight.evaluation.visible_infrared import VISIBLE_INFRARED
 
 if TYPE_CHECKING:
     from resight.data.table import Dataset
 
-_COLUMNS = ("path", "identity", "split", "camera", "modality", "encounter", "date")
+_COLUMNS = ("path", "identity", "split", "camera", "modality", "encounter", "date", "outfit")
 
 
 def plan(dataset: "Dataset", protocol: str | None = None, seed: int = 0) -> Plan:
@@ -34,8 +37,11 @@ def plan(dataset: "Dataset", protocol: str | None = None, seed: int = 0) -> Plan
     name = protocol or dataset.protocol
     require_known_protocol(name or None)
     chosen = PROTOCOLS[name](table, seed) if name else _suggested(table, seed)
-    official = chosen.published or chosen.protocol == dataset.protocol
+    official = chosen.published or dataset.protocol in (chosen.protocol, chosen.builds_on)
     chosen = replace(chosen, published=dataset.published and official)
+    if "caption" in table and not chosen.asks_in_words:
+        query, gallery = (distinct_pictures(table, rows) for rows in (chosen.query, chosen.gallery))
+        chosen = chosen.without(np.setdiff1d(chosen.tested, np.union1d(query, gallery)))
     return replace(chosen, description=f"{chosen.description}{_what_is_ignored(chosen, table)}.")
 
 
@@ -55,12 +61,12 @@ def score_plan(
 ) -> Scores:
     """Score vectors that follow `plan.query` and `plan.gallery`.
 
-    `top` holds positions in the gallery of the first trial, which without trials is `plan.gallery`.
+    The values per query are those of the first trial, and `top` holds positions in its gallery.
     """
     plan.require_matches(table, copies)
     trials = [
         score_queries(
-            query_vectors,
+            query_vectors[np.searchsorted(plan.query, trial.query)] if plan.trials else query_vectors,
             gallery_vectors[np.searchsorted(plan.gallery, trial.gallery)] if plan.trials else gallery_vectors,
             table["identity"].iloc[trial.query],
             table["identity"].iloc[trial.gallery],
@@ -99,8 +105,32 @@ def _camera(table: pd.DataFrame, seed: int) -> Plan:
 
 
 def _cross_modal(table: pd.DataFrame, seed: int) -> Plan:
+    return _across_modalities("cross-modal", _with_test_rows(table, seed), table)
+
+
+def _with_test_rows(table: pd.DataFrame, seed: int) -> Plan:
     split = by_split_column(table, seed)
-    return _across_modalities("cross-modal", split if len(split.query) else by_identity(table, seed), table)
+    return split if len(split.query) else by_identity(table, seed)
+
+
+def _text(table: pd.DataFrame, seed: int) -> Plan:
+    return by_caption(_with_test_rows(table, seed), table)
+
+
+def _changed_clothes(table: pd.DataFrame, seed: int) -> Plan:
+    """The protocol that the table calls for anyway, so that the two scores differ only by the clothes."""
+    split = _suggested(table, seed)
+    split = split if len(split.query) else by_identity(table, seed)
+    unknown = split.tested[table["outfit"].iloc[split.tested].isna()]
+    if len(unknown) == len(split.tested):
+        raise InputError(
+            "The changed-clothes protocol needs to know what is worn in the labelled test pictures. "
+            f"Fill in the outfit column, or use --protocol {split.protocol}."
+        )
+    text = f"{split.description}{left_out(len(unknown), 'outfit')}"
+    return replace(
+        split.without(unknown), protocol="changed-clothes", description=text, builds_on=split.protocol
+    )
 
 
 def _cross_modal_all(table: pd.DataFrame, seed: int) -> Plan:
@@ -117,7 +147,13 @@ def _across_modalities(name: str, split: Plan, table: pd.DataFrame) -> Plan:
     # Nothing says which pictures these may meet. They can still be trained on.
     unknown = split.tested[table["modality"].iloc[split.tested].isna()]
     text = f"{split.description}{left_out(len(unknown), 'modality')}"
-    return replace(split.without(unknown), protocol=name, description=text)
+    split = replace(split.without(unknown), protocol=name, description=text)
+    is_sketch = modalities(table.iloc[split.query]).isin(["sketch", "sketches"]).to_numpy()
+    if not (is_sketch.any() and split.queries_are_gallery):
+        return split
+    # Nobody looks for a sketch with a photo.
+    text = f"{text}. Only sketches ask, though, and they search the other pictures"
+    return replace(split, description=text, query=split.query[is_sketch], gallery=split.query[~is_sketch])
 
 
 PROTOCOLS: dict[str, Splitter] = {
@@ -128,7 +164,10 @@ PROTOCOLS: dict[str, Splitter] = {
     "all": unsplit,
     "cross-modal": _cross_modal,
     "cross-modal-all": _cross_modal_all,
+    "changed-clothes": _changed_clothes,
+    "text": _text,
     **VISIBLE_INFRARED,
+    **PUBLISHED,
 }
 
 
@@ -141,14 +180,16 @@ def _modalities(table: pd.DataFrame, split: Plan) -> int:
 
 
 def _what_is_ignored(split: Plan, table: pd.DataFrame) -> str:
+    if split.asks_in_words:
+        return ""
     applies = {
-        "itself": split.queries_are_gallery,
+        "itself": split.queries_are_gallery and not split.trials,
         "copies of its photo": not split.published,
         "its own encounter": table["encounter"].iloc[split.query].notna().any(),
+        OWN_TRACK.ignored: has_tracks(table, split),
     }
     ignored = [what for what, applied in applies.items() if applied]
-    if split.protocol in RULES:
-        ignored.append(RULES[split.protocol].ignored)
+    ignored += [rule.ignored for rule in split.own_rules]
     if not (ignored and len(split.query)):
         return ""
     return "; a query ignores " + " and ".join(filter(None, [", ".join(ignored[:-1]), ignored[-1]]))

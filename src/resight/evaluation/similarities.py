@@ -23,8 +23,15 @@ def score_similarities(
 
     def score_trial(trial: Plan) -> Scores:
         columns = np.searchsorted(plan.gallery, trial.gallery)
+        places = np.searchsorted(plan.query, trial.query)
+
+        def block(rows: slice) -> np.ndarray:
+            wanted = places[rows]
+            run = similarities(slice(int(wanted[0]), int(wanted[-1]) + 1))
+            return np.ascontiguousarray(run[np.ix_(wanted - wanted[0], columns)], np.float32)
+
         scores = score_blocks(
-            lambda rows: np.ascontiguousarray(similarities(rows)[:, columns], np.float32),
+            block,
             shared_keys(
                 *(table["identity"].iloc[rows].to_numpy(object) for rows in (trial.query, trial.gallery))
             ),

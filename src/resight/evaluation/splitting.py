@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from resight.data.keys import track_codes
 from resight.data.splits import first_query_day, split_identities
 from resight.errors import InputError
 from resight.evaluation.plans import Plan
@@ -63,7 +64,7 @@ def as_given(table: pd.DataFrame, seed: int) -> Plan:
 
 def by_date(table: pd.DataFrame, seed: int) -> Plan:
     rows = _labelled(table)
-    dates = pd.to_datetime(table["date"].iloc[rows])
+    dates = _first_dates(table.iloc[rows])
     cut = first_query_day(dates)
     earlier, later = rows[(dates < cut).to_numpy()], rows[(dates >= cut).to_numpy()]
     text = (
@@ -71,6 +72,12 @@ def by_date(table: pd.DataFrame, seed: int) -> Plan:
         f"{left_out(int(dates.isna().sum()), 'date')}"
     )
     return Plan("date", text, earlier, NO_ROWS, later, earlier, False)
+
+
+def _first_dates(table: pd.DataFrame) -> pd.Series:
+    """The frames of a track take its first date, so that a track that runs past midnight stays whole."""
+    dates, tracks = pd.to_datetime(table["date"]), track_codes(table)
+    return dates.where(tracks < 0, dates.groupby([tracks, table["identity"]]).transform("min"))
 
 
 def unsplit(table: pd.DataFrame, seed: int) -> Plan:

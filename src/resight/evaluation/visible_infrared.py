@@ -1,31 +1,17 @@
 """The published protocols of SYSU-MM01, RegDB and LLCM."""
 
-import random
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from resight.errors import InputError
+from resight.evaluation.draws import single_shot
 from resight.evaluation.plans import Plan
 from resight.evaluation.rules import modalities
 from resight.evaluation.splitting import Splitter, rows_marked
 
-TRIALS = 10
 REGDB_SPLITS = 10
-
-
-def draw_galleries(table: pd.DataFrame, rows: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each trial, one of `rows` for each identity and camera.
-
-    These are the draws of the field's shared evaluation code, so the generator, its seeds and the order of
-    identities, cameras and files are all part of the protocol.
-    """
-    candidates = table.iloc[rows].assign(row=rows).sort_values("path", kind="stable")
-    folders = [group.tolist() for _, group in candidates.groupby(["identity", "camera"], sort=True)["row"]]
-    generators = map(random.Random, range(TRIALS))
-    return tuple(np.array(sorted(map(generator.choice, folders)), np.int64) for generator in generators)
 
 
 def _one_direction(name: str, table: pd.DataFrame, asking: str, searched: str) -> Plan:
@@ -42,13 +28,9 @@ def _one_direction(name: str, table: pd.DataFrame, asking: str, searched: str) -
 
 
 def _single_shot(whole: Plan, table: pd.DataFrame) -> Plan:
-    trials = draw_galleries(table, whole.gallery)
-    text = (
-        f"{whole.description}, in {TRIALS} trials that each draw one picture for each identity and camera. "
-        "Rank-k counts distinct identities"
-    )
-    drawn = np.unique(np.concatenate(trials))
-    return replace(whole, description=text, gallery=drawn, trials=trials, ranks_identities=True)
+    drawn = single_shot(whole, table, "identity", "camera")
+    text = f"{drawn.description}. Rank-k counts distinct identities"
+    return replace(drawn, description=text, ranks_identities=True)
 
 
 def _sysu(name: str, cameras: list[str], table: pd.DataFrame, seed: int) -> Plan:

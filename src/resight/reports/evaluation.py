@@ -38,6 +38,8 @@ class EvaluationReport:
     saliency: Callable[[Sequence[Picture]], np.ndarray]  # [n, h, w], each over its whole picture
     baseline: Scores | None = None  # the model before training
     ranks_identities: bool = False  # `scores` counts distinct identities in rank-k and in the first ranks
+    scored: str = "pictures"  # or tracklets, frames, captions or detections
+    detection_recall: float | None = None  # percent
 
 
 def write_report(path: Path, report: EvaluationReport) -> None:
@@ -48,7 +50,8 @@ def write_report(path: Path, report: EvaluationReport) -> None:
     pairs = Pairs(report.query_vectors, report.gallery_vectors, query_ids, gallery_ids, report.ignore)
     same, different = pairs.sample()
     best, worst = best_and_worst(scores, query_ids)
-    examples = illustrate(best + worst, report.queries, report.gallery, scores, pairs, report.saliency)
+    saliency = None if report.scored == "captions" else report.saliency
+    examples = illustrate(best + worst, report.queries, report.gallery, scores, pairs, saliency)
     write_page(
         path,
         "evaluation.html",

@@ -31,7 +31,8 @@ class Example:
     name: str
     path: str
     picture: str
-    looked_at: str
+    looked_at: str | None  # None where a caption asked
+    caption: str | None
     tall: bool
     average_precision: float  # percent
     first_rank: int
@@ -59,21 +60,24 @@ def illustrate(
     gallery: pd.DataFrame,
     scores: Scores,
     pairs: Pairs,
-    saliency: Callable[[Sequence[Picture]], np.ndarray],
+    saliency: Callable[[Sequence[Picture]], np.ndarray] | None,
 ) -> list[Example]:
+    """Without `saliency`, the queries are their rows' captions."""
     if not positions:
         return []
     shown = queries.iloc[positions]
     pictures = pictures_of(shown)
     examples = []
-    for query, picture, looked_at in zip(positions, pictures, saliency(pictures), strict=True):
+    maps = saliency(pictures) if saliency else [None] * len(pictures)
+    for query, picture, looked_at in zip(positions, pictures, maps, strict=True):
         image = thumbnail(picture, _LONGEST_SIDE)
         examples.append(
             Example(
                 name=_name(queries["identity"].iloc[query]),
                 path=str(queries["path"].iloc[query]),
                 picture=data_uri(image),
-                looked_at=data_uri(spotlight(image, looked_at)),
+                looked_at=None if looked_at is None else data_uri(spotlight(image, looked_at)),
+                caption=None if saliency else str(queries["caption"].iloc[query]),
                 tall=image.height > 1.3 * image.width,
                 average_precision=100 * float(scores.average_precision[query]),
                 first_rank=int(scores.first_rank[query]),
@@ -87,10 +91,10 @@ def illustrate(
 def _matches(query: int, gallery: pd.DataFrame, scores: Scores, pairs: Pairs) -> list[Match]:
     rows = [int(row) for row in scores.top[query, :_MATCHES_SHOWN] if row >= 0]
     ranks: list[int | None] = list(range(1, len(rows) + 1))
-    if pairs.query_ids[query] not in pairs.gallery_ids[rows]:
+    if pairs.query_ids[query] not in pairs.gallery_ids[rows] and len(missed := pairs.true_matches(query)):
         # Seeing what was missed tells a hard photo from a wrong label.
-        rows[-1], ranks[-1] = int(pairs.true_matches(query)[0]), None
-    similarities = pairs.similarities(np.full(len(rows), query), np.array(rows))
+        rows[-1], ranks[-1] = int(missed[0]), None
+    similarities = pairs.similarities(np.full(len(rows), query), np.array(rows, np.int64))
     pictures = pictures_of(gallery.iloc[rows])
     return [
         Match(

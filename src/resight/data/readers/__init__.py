@@ -9,11 +9,17 @@ from resight.data.readers import (
     elpephants,
     ipanda,
     llcm,
+    ltcc,
     market,
+    mars,
     msmt,
+    pedes,
+    prai,
+    prcc,
     regdb,
     sealid,
     sysu,
+    vehicleid,
     veri,
     wildme,
 )
@@ -21,9 +27,15 @@ from resight.data.table import Dataset
 
 # A reader returns None for a folder that does not have its layout.
 READERS: list[Callable[[Path], Dataset | None]] = [
+    prai.read,  # before Market-1501, whose folders it has
     market.read,
     msmt.read,
+    mars.read,
+    prcc.read,
+    ltcc.read,
+    pedes.read,
     veri.read,
+    vehicleid.read,
     sysu.read,
     regdb.read,
     llcm.read,

@@ -1,7 +1,7 @@
 """From a benchmark's rows to its Dataset."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +15,7 @@ from resight.messages import say
 
 CAMERA_COLUMNS = ["path", "identity", "camera", "split"]
 MODALITY_COLUMNS = [*CAMERA_COLUMNS, "modality"]
+_MARKET_NAME = re.compile(r"(-?\d+)_c(\d+)")
 
 
 def camera_set(
@@ -22,10 +23,9 @@ def camera_set(
 ) -> Dataset:
     """A person or vehicle set, scored on its publisher's split."""
     table = normalise(raw, root, str(root))
-    if published_rows not in (None, len(table)):
-        say(
-            f"{root} has {len(table):,} pictures where {name} has {published_rows:,}; scores may not compare."
-        )
+    pictures = table["path"].nunique()
+    if published_rows not in (None, pictures):
+        say(f"{root} has {pictures:,} pictures where {name} has {published_rows:,}; scores may not compare.")
     return Dataset(name, table, protocol=protocol, published=True)
 
 
@@ -34,9 +34,17 @@ def animal_set(name: str, root: Path, raw: pd.DataFrame) -> Dataset:
     return Dataset(name, normalise(raw, root, str(root)), protocol="animal")
 
 
-def rows_from_names(root: Path, splits: Mapping[str, str], example: str) -> pd.DataFrame:
-    """Rows for folders (mapped to their splits) of pictures named `<identity>_c<camera>…`."""
-    pattern = re.compile(r"(-?\d+)_c(\d+)")
+def named_like(root: Path, folders: Collection[str], pattern: re.Pattern[str]) -> bool:
+    """Whether all the folders are there, and the first picture in each has such a name."""
+    if not all((root / folder).is_dir() for folder in folders):
+        return False
+    return all(any(map(pattern.match, listing(root / folder)[0][:1])) for folder in folders)
+
+
+def rows_from_names(
+    root: Path, splits: Mapping[str, str], example: str, pattern: re.Pattern[str] = _MARKET_NAME
+) -> pd.DataFrame:
+    """Rows for folders (mapped to their splits) of pictures. `pattern` finds the identity and the camera."""
     rows = []
     for folder, split in splits.items():
         for name in listing(root / folder)[0]:
