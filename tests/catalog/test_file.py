@@ -44,7 +44,7 @@ def test_other_files_are_refused_and_left_as_they_are(empty, photo, tmp_path):
 
 @pytest.mark.parametrize("read", [Store, read_dataset])
 def test_a_newer_format_is_refused(catalog, read):
-    run_sql(catalog.path, "PRAGMA user_version = 2")
+    run_sql(catalog.path, "PRAGMA user_version = 3")
     with pytest.raises(InputError, match="Upgrade Resight"):
         read(catalog.path)
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 
 from resight.catalog import names
+from resight.catalog.contents import file_digest_in
 from resight.catalog.deciding import add_rejection, give_name
 from resight.catalog.editing import Edit, counted
 from resight.catalog.entries import Entry
@@ -13,7 +14,7 @@ from resight.catalog.photos import held_photos, is_in_place, place_of
 from resight.catalog.reconciling import current_names, encounter_labels, without_copies
 from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
-from resight.data.catalog_file import photo_file
+from resight.data.catalog_file import FORMAT_VERSION, photo_file
 
 
 def _held_sighting(store: Store, entry: Entry) -> sqlite3.Row | None:
@@ -64,10 +65,12 @@ def add_entries(edit: Edit, entries: list[Entry], overwrite: bool = False) -> li
 
 def _adopt_retagged(edit: Edit, entries: list[Entry]) -> int:
     store = edit.store
-    places = {photo_file(photo, store.home): photo for photo in held_photos(store)}
-    contents = {place_of(entry.file, store.home)["file"]: entry.photo["content"] for entry in entries}
-    changed = [file for file in contents if file in places and places[file]["content"] != contents[file]]
-    return sum(adopt_if_retagged(edit, places[file], file) for file in changed)
+    keys = {entry.file: entry.photo["content"] for entry in entries}
+    digests = {place_of(file, store.home)["file"]: file_digest_in(key) for file, key in keys.items()}
+    places = ((photo, photo_file(photo, store.home)) for photo in held_photos(store))
+    return sum(
+        adopt_if_retagged(edit, photo, file, digests[file]) for photo, file in places if file in digests
+    )
 
 
 def _report(edit: Edit, tally: Counter[str], conflicts: list[str], held: int) -> None:
@@ -92,6 +95,8 @@ def _photo(edit: Edit, entry: Entry) -> tuple[int, bool]:
     store = edit.store
     known = store.rows("SELECT * FROM photos WHERE content = ?", entry.photo["content"])
     if not known:
+        if entry.frame is not None:
+            store.rows(f"PRAGMA user_version = {FORMAT_VERSION}")
         return edit.insert("photos", entry.photo | place_of(entry.file, store.home), logged=False), False
     photo = known[0]["id"]
     if is_in_place(known[0], store.home) and store.rows("SELECT 1 FROM sightings WHERE photo = ?", photo):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from resight.catalog import names
+from resight.catalog.contents import frame_in
 from resight.catalog.store import Store
 from resight.data.catalog_file import DETAILS, photo_file
 from resight.data.cells import tidy
 from resight.errors import InputError
 
 _MOST_NAMINGS = 2000  # past which reading the catalogue afresh is as quick
-_SIGHTINGS = """SELECT s.*, name, file, nearby, bytes, width, height FROM sightings s
+_SIGHTINGS = """SELECT s.*, name, content, file, nearby, bytes, width, height FROM sightings s
     CROSS JOIN photos p ON p.id = s.photo LEFT JOIN individuals i ON i.id = s.individual"""
 
 
@@ -33,7 +34,8 @@ class Sighting:
     bbox: tuple[float, ...] | None
     details: dict[str, str | None]
     own_columns: dict[str, Any]
-    digest: str  # of the photo's bytes and the box
+    digest: str  # of the file's bytes, the frame and the box
+    frame: int | None  # where the file is a video
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,7 @@ def sightings(
             {name: row[name] for name in DETAILS},
             json.loads(row["own_columns"]),
             row["digest"],
+            frame_in(row["content"]),
         )
         for row in store.rows(query, int(after), *filters.values(), limit)
     ]

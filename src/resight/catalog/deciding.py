@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping
 
 from resight.catalog import names
+from resight.catalog.contents import frame_in
 from resight.catalog.editing import Edit, Outcome, counted, editing
 from resight.catalog.store import Store
 from resight.data import cells
@@ -120,11 +121,13 @@ def correct(
 def give_name(edit: Edit, sighting: sqlite3.Row, identity: str) -> bool:
     """Returns whether the sighting had another name, or none."""
     individual = names.existing_or_new(edit, identity)
-    query = """SELECT s.id, file FROM sightings s JOIN photos p ON p.id = photo
+    query = """SELECT file, content FROM sightings s JOIN photos p ON p.id = photo
         WHERE photo = ? AND individual = ? AND s.id != ?"""
     if twins := edit.store.rows(query, sighting["photo"], individual, sighting["id"]):
+        frame = frame_in(twins[0]["content"])
+        place = twins[0]["file"] if frame is None else f"frame {frame} of {twins[0]['file']}"
         raise InputError(
-            f"'{identity}' would be in {twins[0]['file']} twice, and two animals in one photo are never one "
+            f"'{identity}' would be in {place} twice, and two animals in one photo are never one "
             "individual. Give one of them another name or none, or remove it."
         )
     for rejection in names.rejections_of(edit.store, sighting["id"], identity):

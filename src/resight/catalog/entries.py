@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from resight.catalog.contents import content_key
 from resight.data.catalog_file import DETAILS, NUMBER
 from resight.data.cells import is_missing, text, tidy
 from resight.data.copies import file_digests, sighting_digest
@@ -36,6 +37,7 @@ class Entry:
     file: str
     photo: dict[str, Any]  # content, bytes, width and height
     bbox: tuple | None
+    frame: int | None
     digest: str
     details: dict[str, str | None]
     own_columns: dict[str, Any]
@@ -72,7 +74,7 @@ def entries_of(table: pd.DataFrame, claims: list[Claim]) -> list[Entry]:
         try:
             file.encode()
             upright_size(picture)  # refuses a box outside the picture
-            height, width = upright_size(Picture(file))
+            height, width = upright_size(Picture(file, frame=picture.frame))
         except UnicodeEncodeError:
             faults[f"The name of {file!a} is not valid Unicode. Rename it."] = None
             continue
@@ -85,9 +87,10 @@ def entries_of(table: pd.DataFrame, claims: list[Claim]) -> list[Entry]:
                 row,
                 values["path"],
                 file,
-                photo={"content": contents[file].hex(), **size},
+                photo={"content": content_key(contents[file], picture.frame), **size},
                 bbox=picture.bbox,
-                digest=sighting_digest(contents[file], picture.bbox),
+                frame=picture.frame,
+                digest=sighting_digest(contents[file], picture.bbox, picture.frame),
                 details={name: _detail(values.get(name)) for name in DETAILS},
                 own_columns={str(name): _own_cell(values[name]) for name in own.columns},
                 claim=claims[row],

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+import pandas as pd
+
 from resight.catalog import browsing
 from resight.catalog.editing import counted
 from resight.catalog.guesses import open_guesses
 from resight.catalog.photos import missing_photos
 from resight.catalog.store import Store
-from resight.data.catalog_file import path_from
+from resight.data.catalog_file import NUMBER, path_from
+from resight.data.keys import frames_of
 
 
 def overview(store: Store) -> str:
@@ -42,11 +45,13 @@ def sightings_text(store: Store, identity: str | None) -> str:
             found.details["side"],
             guesses.get(found.number),
             path_from(store.home, found.file),
-            found.bbox and f"[{', '.join(f'{value:g}' for value in found.bbox)}]",
+            None if found.frame is None else str(found.frame),
+            found.own_columns.get("track"),
+            found.bbox and _box_text(found.bbox),
         )
         for found in browsing.sightings(store, identity, unnamed=identity is None)
     ]
-    headers = ("sighting", "date", "site", "side", "guess", "photo", "box")
+    headers = ("sighting", "date", "site", "side", "guess", "photo", "frame", "track", "box")
     return _table(headers, rows, "Every sighting has a name.")
 
 
@@ -60,6 +65,23 @@ def log_text(store: Store, last: int) -> str:
         for decision in reversed(browsing.decisions(store, limit=last))
     ]
     return _table(("decision", "time", "what"), rows, "Nothing has been decided yet.")
+
+
+def hits_text(hits: pd.DataFrame) -> str:
+    """What `search` found."""
+    cells = hits.reindex(columns=["score", NUMBER, "identity", "date", "site", "path", "bbox"])
+    cells["score"], cells["date"] = (
+        hits["score"].map("{:.3f}".format),
+        cells["date"].astype("string").str[:10],
+    )
+    cells["bbox"] = [isinstance(box, tuple) and _box_text(box) for box in cells["bbox"]]
+    cells["frame"] = [frame is not None and str(frame) for frame in frames_of(hits)]
+    headers = ("score", "sighting", "individual", "date", "site", "photo", "box", "frame")
+    return _table(headers, cells.astype(object).where(cells.notna(), None).to_numpy().tolist(), "Nothing.")
+
+
+def _box_text(box: tuple[float, ...]) -> str:
+    return f"[{', '.join(f'{value:g}' for value in box)}]"
 
 
 def _table(headers: Sequence[str], rows: Sequence[Sequence[object]], if_empty: str) -> str:

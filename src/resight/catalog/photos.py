@@ -3,17 +3,19 @@
 import os
 import sqlite3
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from resight.catalog.browsing import Sighting
+from resight.catalog.contents import file_digest_in
 from resight.catalog.editing import Outcome, counted, editing
 from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
 from resight.data.catalog_file import photo_file
 from resight.data.copies import file_digests, photo_digests
-from resight.data.photos import photos_under
+from resight.data.photos import is_photo_or_video, photos_under
 from resight.data.table import FILE
 from resight.errors import InputError
 
@@ -31,7 +33,8 @@ def is_in_place(photo: sqlite3.Row, home: Path) -> bool:
 
 
 def missing_photos(store: Store) -> list[str]:
-    return [photo_file(row, store.home) for row in held_photos(store) if not is_in_place(row, store.home)]
+    missing = (photo for photo in held_photos(store) if not is_in_place(photo, store.home))
+    return list(dict.fromkeys(photo_file(photo, store.home) for photo in missing))
 
 
 def require_photos(sightings: pd.DataFrame) -> None:
@@ -47,7 +50,7 @@ def require_photos(sightings: pd.DataFrame) -> None:
 
 def require_photo(sighting: Sighting) -> None:
     row = {FILE: sighting.file, "bbox": sighting.bbox, "digest": sighting.digest, "sighting": sighting.number}
-    require_photos(pd.DataFrame([row]))
+    require_photos(pd.DataFrame([row | {"frame": sighting.frame}]))
 
 
 def relink(store: Store, folder: Path) -> Outcome:
@@ -56,26 +59,27 @@ def relink(store: Store, folder: Path) -> Outcome:
         raise InputError(f"{folder} is not a folder.")
     found = _files_by_content(folder, {photo["bytes"] for photo in held_photos(store)})
     with editing(store, "relink") as edit:
-        moved = 0
+        moved, digests_of = set(), cache(lambda file: file_digests([file]))  # a video is hashed once
         for photo in held_photos(store):
             now = photo_file(photo, store.home)
-            if files := found.get(photo["content"]):
+            if files := found.get(file_digest_in(photo["content"])):
                 file = now if now in files else files[0]
-                moved += edit.update("photos", photo["id"], place_of(file, store.home))
-            elif Path(now).is_relative_to(folder.resolve()):
-                moved += adopt_if_retagged(edit, photo, now)
+                if edit.update("photos", photo["id"], place_of(file, store.home)):
+                    moved.add(file)
+            elif Path(now).is_relative_to(folder.resolve()) and (digest := digests_of(now).get(now)):
+                moved |= {now} if adopt_if_retagged(edit, photo, now, digest) else set()
         if moved:
-            edit.outcome.summary = f"Relinked {counted(moved, 'photo')} to {folder}."
+            edit.outcome.summary = f"Relinked {counted(len(moved), 'photo')} to {folder}."
     if missing := missing_photos(store):
         edit.outcome.notes.append(f"Still missing: {counted(len(missing), 'photo')}, such as {missing[0]}.")
     return edit.outcome
 
 
-def _files_by_content(folder: Path, sizes: set[int]) -> dict[str, list[str]]:
-    files = (str(folder.resolve() / path) for path in photos_under(folder))
-    found: dict[str, list[str]] = {}
+def _files_by_content(folder: Path, sizes: set[int]) -> dict[bytes, list[str]]:
+    files = (str(folder.resolve() / path) for path in photos_under(folder, is_photo_or_video))
+    found: dict[bytes, list[str]] = {}
     for file, content in file_digests(file for file in files if _size(file) in sizes).items():
-        found.setdefault(content.hex(), []).append(file)
+        found.setdefault(content, []).append(file)
     return found
 
 

@@ -5,8 +5,9 @@ import json
 import sqlite3
 from pathlib import Path
 
+from resight.catalog.contents import content_key, frame_in
 from resight.catalog.editing import Edit
-from resight.data.copies import file_digests, sighting_digest
+from resight.data.copies import sighting_digest
 from resight.data.images import Picture, UnreadablePicture, thumbnail
 
 _THUMBNAIL_PIXELS = 640
@@ -18,24 +19,24 @@ def thumbnail_jpeg(picture: Picture) -> bytes:
     return encoded.getvalue()
 
 
-def adopt_if_retagged(edit: Edit, photo: sqlite3.Row, file: str) -> bool:
-    """Take `file` as the photo's new bytes, if it gives the very thumbnails that the catalogue has."""
-    store = edit.store
-    content = file_digests([file]).get(file)
-    if content is None or store.rows("SELECT 1 FROM photos WHERE content = ?", content.hex()):
+def adopt_if_retagged(edit: Edit, photo: sqlite3.Row, file: str, content: bytes) -> bool:
+    """Take `file`, of this SHA-256, as the photo's new bytes if it gives the very same thumbnails."""
+    store, frame = edit.store, frame_in(photo["content"])
+    key = content_key(content, frame)
+    if store.rows("SELECT 1 FROM photos WHERE content = ?", key):
         return False
     sightings = store.rows("SELECT * FROM sightings WHERE photo = ?", photo["id"])
     boxes = [sighting["bbox"] and tuple(json.loads(sighting["bbox"])) for sighting in sightings]
     try:
-        if [thumbnail_jpeg(Picture(file, box)) for box in boxes] != [
+        if [thumbnail_jpeg(Picture(file, box, frame)) for box in boxes] != [
             store.thumbnail(s["id"]) for s in sightings
         ]:
             return False
     except UnreadablePicture:
         return False
-    edit.update("photos", photo["id"], {"content": content.hex(), "bytes": Path(file).stat().st_size})
+    edit.update("photos", photo["id"], {"content": key, "bytes": Path(file).stat().st_size})
     for sighting, box in zip(sightings, boxes, strict=True):
-        digests = sighting_digest(content, box), sighting["digest"]
+        digests = sighting_digest(content, box, frame), sighting["digest"]
         store.rows(
             "INSERT OR IGNORE INTO thumbnails SELECT ?, jpeg FROM thumbnails WHERE digest = ?", *digests
         )

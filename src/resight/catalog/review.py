@@ -15,6 +15,7 @@ from resight.catalog.answer_columns import (
 from resight.catalog.entries import Claim, claims_of, guess_of
 from resight.data.cells import text, tidy
 from resight.data.headers import with_standard_headers
+from resight.data.keys import track_codes
 from resight.data.normalising import normalise
 from resight.data.options import ReadOptions
 from resight.data.table import FILE
@@ -56,8 +57,8 @@ def read_review(
     answered = table[[*answer_columns(table), FILE, _ANSWER, _ROW]].rename(columns=column_key)
     _check_photos(answered, label)
     rows = answered.to_dict("records")
-    for claim, row in zip(claims, rows, strict=True):
-        _read_answer(claim, row, accept, f"{label}, row {row[_ROW]}")
+    for claim, row, track in zip(claims, rows, track_codes(table), strict=True):
+        _read_answer(claim, row, track, accept, f"{label}, row {row[_ROW]}")
     return without_answers(table.drop(columns=[_ANSWER, _ROW])), claims
 
 
@@ -86,7 +87,7 @@ def _raw(source: str | Path | pd.DataFrame, options: ReadOptions) -> tuple[pd.Da
     return raw, Path(options.root or path.parent), str(path)
 
 
-def _read_answer(claim: Claim, row: dict, accept: bool, where: str) -> None:
+def _read_answer(claim: Claim, row: dict, track: int, accept: bool, where: str) -> None:
     for column in [name for name in row if name.startswith("match")]:
         claim.guesses |= guess_of(row[column], row.get(column.replace("match", "probability")))
     match = text(row["match"]) if "match" in row else next(iter(claim.guesses), None)
@@ -101,5 +102,5 @@ def _read_answer(claim: Claim, row: dict, accept: bool, where: str) -> None:
         claim.rejected = match
     elif answer == "new":
         group = text(row.get("group"))
-        claim.new_animal = f"group {group}" if group else where
+        claim.new_animal = f"group {group}" if group else f"track {track}" if track >= 0 else where
     claim.is_match = claim.name is not None and claim.name == match

@@ -1,4 +1,8 @@
-"""The tables of a catalogue. A change here needs a new FORMAT_VERSION, and a way up from the old one."""
+"""The tables of a catalogue. A change here needs a new FORMAT_VERSION, and a way up from the old one.
+
+Version 2 has the tables of version 1, in which a photo may now be a frame of a video. So a file of version 1
+is read as it is, and takes the new number in the transaction that gives it its first frame.
+"""
 
 from resight.data.catalog_file import APPLICATION_ID, FORMAT_VERSION
 
@@ -23,11 +27,12 @@ CREATE UNIQUE INDEX IF NOT EXISTS names ON individuals (folded) WHERE sightings 
 CREATE INDEX IF NOT EXISTS former_names ON individuals (folded) WHERE became IS NOT NULL;
 
 -- `content` is the SHA-256 of the file, `file` its absolute path, and `nearby` its path from the catalogue.
+-- Each frame of a video is a photo of its own, whose `content` ends in @ and the frame's number.
 CREATE TABLE IF NOT EXISTS photos (
     id INTEGER PRIMARY KEY AUTOINCREMENT, content TEXT NOT NULL UNIQUE, file TEXT NOT NULL,
     nearby TEXT NOT NULL, bytes INTEGER NOT NULL, width INTEGER NOT NULL, height INTEGER NOT NULL);
 
--- `digest` names the photo's bytes and the box; `first_digest` does so for the box that it was added with.
+-- `digest` names the file's bytes, the frame and the box; `first_digest` does so for its first box.
 CREATE TABLE IF NOT EXISTS sightings (
     id INTEGER PRIMARY KEY AUTOINCREMENT, photo INTEGER NOT NULL, bbox TEXT,
     digest TEXT NOT NULL UNIQUE, first_digest TEXT NOT NULL, individual INTEGER,

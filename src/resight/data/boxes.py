@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_SAME_OVERLAP, _PART_OVERLAP = 0.6, 0.4
+
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """[N, M] intersections over unions."""
@@ -9,9 +11,19 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return shared / np.maximum(_areas(first)[:, None] + _areas(second) - shared, 1e-12)
 
 
-def shares_inside(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """[N, M]: how much of each of the first boxes lies inside each of the second."""
-    return _intersections(first, second) / np.maximum(_areas(first)[:, None], 1e-12)
+def distinct(boxes: np.ndarray, scores: np.ndarray) -> list[int]:
+    """The positions of the boxes that repeat no surer one, surest first.
+
+    A box inside another repeats it only if it fills much of it: a calf may stand before its mother.
+    """
+    inside = _intersections(boxes, boxes) / np.maximum(_areas(boxes), 1e-12)
+    overlap = overlaps(boxes, boxes)
+    repeats = (overlap > _SAME_OVERLAP) | ((np.maximum(inside, inside.T) > 0.9) & (overlap > _PART_OVERLAP))
+    kept: list[int] = []
+    for position in np.argsort(-scores, kind="stable").tolist():
+        if not repeats[position, kept].any():
+            kept.append(position)
+    return kept
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:

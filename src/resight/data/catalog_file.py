@@ -12,7 +12,7 @@ from resight.data.table import FILE
 from resight.errors import InputError
 
 APPLICATION_ID = int.from_bytes(b"RSGT")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DETAILS = ("side", "species", "date", "site", "encounter")  # the other columns are kept as the user's own
 NUMBER = "resight_id"  # a sighting's number in users' tables, which often have a `sighting` of their own
 

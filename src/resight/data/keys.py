@@ -32,6 +32,11 @@ def picture_codes(table: pd.DataFrame) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
+def playing_order(table: pd.DataFrame) -> np.ndarray:
+    """Row positions that bring each file's rows together, and a video's in the order of its frames."""
+    return np.lexsort(([frame or 0 for frame in frames_of(table)], pd.factorize(table[FILE])[0]))
+
+
 def track_codes(table: pd.DataFrame) -> np.ndarray:
     """A number for each track. Trackers count anew for each camera and each video."""
     cells = table.reindex(columns=[FILE, "track", "camera", "site"])

@@ -16,23 +16,35 @@ from resight.errors import InputError
 _MOST_OPEN = 4
 _MOST_BYTES_IN_MEMORY = 64 * 2**20
 
-_idle: list[Video] = []  # the last used comes last
-_one_reader = threading.Lock()  # FFmpeg uses every core by itself
+_paused: list[Video] = []  # they stay open where they were last read; the last used comes last
+_one_reader = threading.RLock()  # FFmpeg uses every core by itself
 
 
 def single_frame(file: str, number: int) -> Image.Image:
-    """A few videos stay open where they were last read, so that the next frame costs only itself."""
+    """It costs only itself after the frame before it, and otherwise a seek."""
+    with _one_reader:
+        video = _resume(file, number)
+        try:
+            return video.frame(number)
+        finally:
+            _pause(video)
+
+
+def _resume(file: str, number: int) -> Video:
+    """Passes over one video that take turns, as for vectors and thumbnails, each keep their own place."""
     contents = contents_of(file)
     with _one_reader:
-        video = next((video for video in _idle if video.contents is contents), None)
-        if video is None:
-            video = Video(file)
-        else:
-            _idle.remove(video)
-        _idle.append(video)
-        if len(_idle) > _MOST_OPEN:
-            _idle.pop(0).close()
-        return video.frame(number)
+        before = [video for video in _paused if video.contents is contents and video.earliest <= number]
+        if not before:
+            return Video(file)
+        return _paused.pop(_paused.index(max(before, key=lambda video: video.earliest)))
+
+
+def _pause(video: Video) -> None:
+    with _one_reader:
+        _paused.append(video)
+        if len(_paused) > _MOST_OPEN:
+            _paused.pop(0).close()
 
 
 def in_row_order(
@@ -49,16 +61,17 @@ def in_row_order(
 
     def play_next(file: str) -> None:
         row = queues[file].popleft()
+        number = rows[row][1]
         result: np.ndarray | UnreadablePicture
         try:
             with explaining(file):
-                playing[file] = playing.pop(file, None) or Video(file)  # the last used comes last
-                result = render(row, playing[file].frame(rows[row][1]))
+                playing[file] = playing.pop(file, None) or _resume(file, number)  # the last used comes last
+                result = render(row, playing[file].frame(number))
         except UnreadablePicture as fault:
             result = UnreadablePicture(str(fault))  # without the traceback, which holds the frame
         waiting.put(row, result)
         if not queues[file] and file in playing:
-            playing.pop(file).close()
+            _pause(playing.pop(file))
 
     with ExitStack() as stack:
         waiting = _Waiting(stack.enter_context(tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)))

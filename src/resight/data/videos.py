@@ -69,6 +69,11 @@ class Video:
         self._container: Any = None
         self._frames: Iterator[tuple[int, Any]] = iter(())
 
+    @property
+    def earliest(self) -> int:
+        """The first frame that it can give without going back."""
+        return self._recent[0][0] if self._recent else 0
+
     def frame(self, number: int) -> Image.Image:
         """Upright, in square pixels, and full-range RGB."""
         if self._shown is None or self._shown[0] != number:
@@ -94,7 +99,7 @@ class Video:
             if at > number:
                 break
         if self.contents.stamps is None:
-            raise _past_the_end(self._recent[-1][0] + 1)
+            raise _past_the_end(self._recent[-1][0] + 1 if self._recent else 0)
         raise ValueError("some of its frames are damaged")
 
     def _start_at(self, keyframe: int) -> None:

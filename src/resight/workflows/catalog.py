@@ -124,6 +124,12 @@ class Catalog:
 
         return identify(self.path, data, out, **options)
 
+    def search(self, description: str, **options: Any) -> pd.DataFrame:
+        """The sightings that best fit a description. It takes the options of `resight.search`."""
+        from resight.workflows.search import search
+
+        return search(self.path, description, **options)
+
     def name(
         self, sightings: Iterable[int], identity: str | None = None, *, seen: int | None = None
     ) -> Outcome:
@@ -163,7 +169,8 @@ class Catalog:
         beside = browsing.sighting(self.store, sighting)
         photos.require_photo(beside)
         details = {name: beside.details[name] for name in ("species", "date", "site")}
-        return self.add(pd.DataFrame([{"path": beside.file, "bbox": tuple(bbox), **details}]))
+        frame = {} if beside.frame is None else {"frame": beside.frame}
+        return self.add(pd.DataFrame([{"path": beside.file, "bbox": tuple(bbox), **frame, **details}]))
 
     def undo(self, decision: int | None = None) -> Outcome:
         return undoing.undo(self.store, decision)

@@ -13,6 +13,7 @@ import pandas as pd
 
 from resight.catalog import browsing, models
 from resight.catalog.adding import add_entries
+from resight.catalog.contents import file_digest_in
 from resight.catalog.editing import Outcome, counted, editing
 from resight.catalog.entries import Entry
 from resight.catalog.photos import require_photo, require_photos
@@ -21,6 +22,7 @@ from resight.catalog.store import Store
 from resight.data import cells
 from resight.data.copies import sighting_digest
 from resight.data.images import Picture, UnreadablePicture, pictures_of, upright_size
+from resight.data.keys import playing_order
 from resight.data.table import FILE
 from resight.errors import InputError
 from resight.messages import progress, say
@@ -111,10 +113,10 @@ def set_box(store: Store, number: int, bbox: object, describer: "Describer", see
         [was.own_columns | was.details | {FILE: was.file, "bbox": was.bbox, "sighting": number}]
     )
     query = "SELECT content FROM photos p JOIN sightings s ON p.id = photo WHERE s.id = ?"
-    content = bytes.fromhex(store.value(query, int(number)))
+    content = file_digest_in(store.value(query, int(number)))
     require_photo(was)
-    upright_size(Picture(was.file, box))  # refuses a box outside the picture
-    digest = sighting_digest(content, box)
+    upright_size(Picture(was.file, box, was.frame))  # refuses a box outside the picture
+    digest = sighting_digest(content, box, was.frame)
     describe(store, describer, row.assign(bbox=[box], digest=digest), None)
     with editing(store, "box", seen) as edit:
         sighting = edit.sighting(number)
@@ -133,11 +135,15 @@ def describe(
 ) -> set[str]:
     """Store what the rows still lack, by their `digest`. Returns the digests of unreadable pictures."""
     table = table[~table["digest"].isin(store.described(describer.fingerprints))]
+    table = table.iloc[playing_order(table)]
     unreadable = set(table["digest"])
+    faults: dict[str, None] = {}  # each once, however many frames of a video it costs
     with progress("Describing", len(table)) as report:
         for start in range(0, len(table), _PICTURES_PER_STEP):
             step = table.iloc[start : start + _PICTURES_PER_STEP]
-            jpegs = pd.Series([_jpeg(picture) for picture in pictures_of(step)], dtype=object).dropna()
+            jpegs = pd.Series(
+                [_jpeg(picture, faults) for picture in pictures_of(step)], dtype=object
+            ).dropna()
             readable = step.iloc[jpegs.index].reset_index(drop=True)
             described = describer.describe(readable) if len(readable) else ()
             batch = [(readable["digest"][row], features, jpegs.iloc[row]) for row, features in described]
@@ -146,12 +152,14 @@ def describe(
             report(start + len(step))
             if on_progress:
                 on_progress(start + len(step), len(table))
+    for message in faults:
+        say(f"Left out: {message}")
     return unreadable
 
 
-def _jpeg(picture: Picture) -> bytes | None:
+def _jpeg(picture: Picture, faults: dict[str, None]) -> bytes | None:
     try:
         return thumbnail_jpeg(picture)
     except UnreadablePicture as fault:
-        say(f"Left out: {fault}")
+        faults[str(fault)] = None
         return None

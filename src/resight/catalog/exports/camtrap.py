@@ -11,7 +11,7 @@ from resight.catalog.exports.pictures import write_pictures
 from resight.catalog.exports.request import ExportOptions, having, sites_of
 from resight.catalog.photos import require_photos
 from resight.data.camtrap import BOX_FIELDS, PACKAGE, TAGS
-from resight.data.images import Picture, upright_size
+from resight.data.images import Picture, pictures_of, upright_size
 from resight.data.sites import Site
 from resight.data.table import FILE, GUESS, GUESS_PROBABILITY
 from resight.data.writing import write_table
@@ -44,16 +44,15 @@ def write_camtrap(table: pd.DataFrame, out: Path, options: ExportOptions) -> int
     sites = sites_of(table, options)
     deployments = _deployments(table, sites, options)
     require_photos(table)
-    media: dict[str, Record] = {}
+    media: dict[Picture, Record] = {}
     observations = []
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
-        photo = media.setdefault(row[FILE], _media(row, len(media) + 1, sites[row["site"]], deployments))
-        observations.append(_observation(row, photo, options))
+    records = table.astype(object).where(table.notna(), None).to_dict("records")
+    for row, whole in zip(records, pictures_of(table.assign(bbox=None)), strict=True):
+        photo = media.setdefault(whole, _media(row, whole, len(media) + 1, sites[row["site"]], deployments))
+        observations.append(_observation(row, whole, photo, options))
     for name, rows in zip(_FIELDS, (deployments, list(media.values()), observations), strict=True):
         write_table(pd.DataFrame(rows, columns=_FIELDS[name].split(), dtype=object), out / f"{name}.csv")
-    write_pictures(
-        {out / photo["filePath"]: Picture(file) for file, photo in media.items()}, coordinates=True
-    )
+    write_pictures({out / photo["filePath"]: whole for whole, photo in media.items()}, coordinates=True)
     write_text(out / PACKAGE, json.dumps(_package(deployments, observations), indent=2))
     options.on_note(
         f"Before you publish the package, fill in the contributors and the project in its {PACKAGE}."
@@ -87,7 +86,7 @@ def _stamp(day: date, clock: time, site: Site) -> str:
     return datetime.combine(day, clock, site.zone).isoformat(timespec="seconds")
 
 
-def _media(row: Record, number: int, site: Site, deployments: list[Record]) -> Record:
+def _media(row: Record, whole: Picture, number: int, site: Site, deployments: list[Record]) -> Record:
     stamp = _stamp(row["date"].date(), row["date"].time(), site)
     deployment = next(
         fitting
@@ -103,10 +102,11 @@ def _media(row: Record, number: int, site: Site, deployments: list[Record]) -> R
         "filePublic": "false",
         "fileName": Path(row[FILE]).name,
         "fileMediatype": "image/jpeg",
+        "mediaComments": None if whole.frame is None else f"frame {whole.frame} of the video",
     }
 
 
-def _observation(row: Record, photo: Record, options: ExportOptions) -> Record:
+def _observation(row: Record, whole: Picture, photo: Record, options: ExportOptions) -> Record:
     observation = {
         "observationID": f"o{row['sighting']}",
         "deploymentID": photo["deploymentID"],
@@ -124,7 +124,7 @@ def _observation(row: Record, photo: Record, options: ExportOptions) -> Record:
     }
     if row["bbox"] is None:
         return observation
-    height, width = upright_size(Picture(row[FILE]))
+    height, width = upright_size(whole)
     x, y, across, down = row["bbox"]
     left, top, right, bottom = max(x, 0), max(y, 0), min(x + across, width), min(y + down, height)
     shares = (left / width, top / height, (right - left) / width, (bottom - top) / height)

@@ -14,7 +14,7 @@ def write_pictures(pictures: Mapping[Path, Picture], coordinates: bool) -> None:
     with progress("Copying", len(pictures)) as report:
         for done, (target, picture) in enumerate(pictures.items(), 1):
             target.parent.mkdir(parents=True, exist_ok=True)
-            if picture.bbox is None and _can_copy(picture, coordinates):
+            if picture.bbox is None and picture.frame is None and _can_copy(picture, coordinates):
                 shutil.copyfile(str(picture.source), target)
             else:
                 thumbnail(picture, longest=PIXEL_LIMIT).save(target, "JPEG", quality=95)

@@ -11,6 +11,7 @@ from resight.catalog.exports.request import ExportOptions, having
 from resight.catalog.photos import place_of, require_photos
 from resight.data.catalog_file import as_users_table, path_from
 from resight.data.images import pictures_of
+from resight.data.keys import track_codes
 from resight.data.table import FILE
 from resight.data.writing import write_table
 
@@ -41,6 +42,8 @@ def write_folders(table: pd.DataFrame, out: Path, options: ExportOptions) -> int
     write_pictures(
         dict(zip((out / path for path in paths), pictures_of(table), strict=True)), options.coordinates
     )
+    if "track" in table:  # two videos' tracks may share a label, and the copies no longer tell them apart
+        table = table.assign(track=[None if track < 0 else str(track + 1) for track in track_codes(table)])
     write_table(_shown(table.assign(path=paths, bbox=None), options), out / "sightings.csv")
     return len(table)
 

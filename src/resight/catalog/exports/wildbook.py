@@ -10,6 +10,7 @@ from resight.catalog.exports.pictures import write_pictures
 from resight.catalog.exports.request import ExportOptions, having, sites_of
 from resight.catalog.photos import require_photos
 from resight.data.images import pictures_of
+from resight.data.keys import track_codes
 from resight.data.sites import Site
 from resight.data.table import GUESS
 from resight.data.writing import write_table
@@ -22,9 +23,12 @@ def write_wildbook(table: pd.DataFrame, out: Path, options: ExportOptions) -> in
     table = having(table, options, "date", "site").sort_values(["date", "sighting"])
     sites = sites_of(table, options) if options.coordinates else {}
     encounters: dict[tuple, list[dict]] = {}
-    for row in table.astype(object).where(table.notna(), None).to_dict("records"):
+    records = table.astype(object).where(table.notna(), None).to_dict("records")
+    for row, track in zip(records, track_codes(table), strict=True):
+        # Photos that were added at different times may share a track's label by chance.
+        run = ("track", track, row["date"].date()) if track >= 0 else row["sighting"]
         # One row has one name and one state, so a guess never shares it with a confirmed sighting.
-        key = (row["encounter"] or row["sighting"], row["identity"], row.get(GUESS))
+        key = (row["encounter"] or run, row["identity"], row.get(GUESS))
         encounters.setdefault(key, []).append(row)
     rows = [_row(sightings, sites, options) for sightings in encounters.values()]
     require_photos(table)
