@@ -1,17 +1,18 @@
 """What a catalogue keeps of each picture: its vector and its markings."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import islice, zip_longest
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
 
 from resight.data.images import Picture, UnreadablePicture, decode, pictures_of, thumbnail, upright_size
-from resight.inference import outlining
 from resight.inference.decoding import readable_pixels
 from resight.inference.model import Model
-from resight.matching.markings.extraction import VERSION, extract, longest_side_needed
 from resight.matching.markings.outlines import WHOLE_PICTURE, Outline
+from resight.matching.markings.record import VERSION
 from resight.matching.threads import run_all
 from resight.messages import say
 from resight.models.sides import side_indices
@@ -26,7 +27,7 @@ class Describer:
         self.fingerprints = {"identity": model.engine.fingerprint()} | (
             {"markings": VERSION} if markings else {}
         )
-        self._outlines_itself = markings and outlining.is_outliner(model)
+        self._outlines_itself = markings and _outlining().is_outliner(model)
 
     def describe(self, table: pd.DataFrame) -> Iterator[tuple[int, dict[str, bytes]]]:
         """Row position and one blob a purpose, in order. Unreadable pictures are named and left out."""
@@ -37,7 +38,7 @@ class Describer:
             rows, pixels = [row for row, _ in batch], np.stack([picture for _, picture in batch])
             outlines: list[Outline] = []
             if self._outlines_itself:
-                vectors, outlines = outlining.vectors_and_outlines(self.model.network, pixels)
+                vectors, outlines = _outlining().vectors_and_outlines(self.model.network, pixels)
             else:
                 vectors = engine.embed(pixels, sides[rows])
             with_markings = "markings" in self.fingerprints
@@ -50,8 +51,16 @@ class Describer:
                     yield row, described | {"markings": blob}
 
 
+def _outlining() -> ModuleType:
+    """It loads PyTorch, which an exported model needs for nothing but markings."""
+    return import_module("resight.inference.outlining")
+
+
 def _markings(pictures: list[Picture], outlines: list[Outline]) -> list[bytes | None]:
     """None for a picture that has become unreadable, as on a card that was pulled out."""
+    from resight.matching.markings.extraction import extract, longest_side_needed  # OpenCV is slow to load
+
+    outlining = _outlining()
 
     def markings_of(job: tuple[Picture, Outline | None]) -> bytes | None:
         picture, outline = job

@@ -47,6 +47,15 @@ def embed_pixels(
     return vectors
 
 
+def fingerprint_of(network: Network) -> str:
+    """Weights are hashed as bf16, so that a machine which computes in fp32 arrives at the same name."""
+    digest = hashlib.sha256(network.architecture.model_dump_json(exclude_defaults=True).encode())
+    for name, tensor in sorted(network.state_dict().items()):
+        if "pos_embed" not in name:  # resampled on loading, with rounding that differs between processors
+            digest.update(tensor.bfloat16().float().cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]
+
+
 class TorchEngine:
     def __init__(self, network: Network) -> None:
         freeze_for_inference(network)
@@ -71,9 +80,4 @@ class TorchEngine:
         return network.backbone.saliency(network.normalise(network.scale(pixels))).cpu().numpy()
 
     def fingerprint(self) -> str:
-        """Weights are hashed as bf16, so that a machine which computes in fp32 arrives at the same name."""
-        digest = hashlib.sha256(self.network.architecture.model_dump_json(exclude_defaults=True).encode())
-        for name, tensor in sorted(self.network.state_dict().items()):
-            if "pos_embed" not in name:  # resampled on loading, with rounding that differs between processors
-                digest.update(tensor.bfloat16().float().cpu().numpy().tobytes())
-        return digest.hexdigest()[:16]
+        return fingerprint_of(self.network)

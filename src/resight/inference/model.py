@@ -14,10 +14,12 @@ from resight.data.reading import read_dataset
 from resight.data.table import FILE
 from resight.errors import InputError
 from resight.inference.decoding import readable_pixels
+from resight.inference.exported import ExportedEngine
 from resight.matching.threads import blocks
 from resight.matching.vectors import rescaled, sums_by
 from resight.messages import progress
-from resight.models.card import ModelCard
+from resight.models.card import ModelCard, read_card
+from resight.models.exports import is_export, read_export
 from resight.models.sides import side_indices
 
 if TYPE_CHECKING:
@@ -86,7 +88,9 @@ class Model:
     def embed_texts(self, texts: Iterable[str]) -> np.ndarray:
         """float32 [N, D] unit rows for N descriptions, to compare with this model's pictures."""
         if not self.card.architecture.text:
-            raise InputError(f"{self.name} does not read text. That takes a model of the CLIP family.")
+            raise InputError(
+                f"{self.name} does not read text. That takes a model of the CLIP family, and not its export."
+            )
         texts = [texts] if isinstance(texts, str) else list(texts)
         vectors = np.empty((len(texts), self.engine.dimensions), np.float32)
         with progress("Embedding text", len(texts)) as report:
@@ -133,7 +137,11 @@ class Model:
 
 
 def load_model(model: str | Path = "default") -> Model:
-    """Load a model folder, a timm or Hugging Face name, or the default backbone."""
+    """Load a model folder, an exported folder, a timm or Hugging Face name, or the default backbone."""
+    if is_export(model):
+        export, card = read_export(Path(model)), read_card(Path(model))
+        return Model(str(model), ExportedEngine(Path(model), export, card.architecture), card)
+
     from resight.inference.engine import TorchEngine
     from resight.models.sources import find_model
 

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from resight.errors import InputError
+from resight.inference.engine import TorchEngine
 from resight.inference.model import Model, load_model
 from resight.matching.markings.outlines import Outline, outline_of
 from resight.matching.vectors import rescaled
@@ -23,7 +24,8 @@ def is_outliner(model: Model) -> bool:
     """Whether this is the default model, under any name. Then one pass gives the vector and the outline."""
     architecture = model.card.architecture
     return (
-        model.card.training is None
+        isinstance(model.engine, TorchEngine)
+        and model.card.training is None
         and DEFAULT_BACKBONE.startswith(architecture.backbone)
         and architecture.model_copy(update={"backbone": DEFAULT_BACKBONE})
         == find_pretrained("default").card.architecture
