@@ -1,10 +1,11 @@
 """How well `identify` names animals, and how often its decisions are wrong.
 
-    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M]
+    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M] [--top-1]
+    python benchmarks/identification.py DATA MARKET_ROOT WORK --sets market --top-1
 
 DATA holds zebras/, cows.csv and nyala.csv. Each photo is described once, into a catalogue in WORK; names are
 then given and taken away, and the queries are answered from their stored features. With the default model,
-describing costs about 0.3 s a photo on one core without bf16, and the rest about 5 minutes for nyala.
+describing costs about 0.3 s a photo on one core without bf16, and the rest about 10 minutes for nyala.
 """
 
 import argparse
@@ -14,9 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from identification_sets import described, digests, neutral_set, without_copies
+from identification_sets import described, neutral_set, without_copies
 
 import resight
+from resight.matching.evidence import USUAL_WEIGHTS
 from resight.workflows.identification.identifier import Identifier
 
 DRAWS, KEPT_OUT = 3, 0.3
@@ -27,7 +29,7 @@ def answers_for(source: Path, table: pd.DataFrame, kept_out: set[str]) -> pd.Dat
     with resight.Catalog(shutil.copyfile(source, source.with_suffix(".draw"))) as catalog:
         gallery = table[(table["split"] == "gallery") & ~table["identity"].isin(kept_out)]
         sightings = catalog.sightings().set_index("digest")["sighting"]
-        table = table.assign(sighting=sightings[digests(table)].to_numpy())
+        table = table.assign(sighting=sightings[table["digest"]].to_numpy())
         catalog.add(without_copies(gallery))
         queries = table[table["split"] == "query"]
         identifier = Identifier(catalog.store, catalog.describer())
@@ -44,15 +46,17 @@ def answers_for(source: Path, table: pd.DataFrame, kept_out: set[str]) -> pd.Dat
 
 
 def single_clues(identifier: Identifier, sightings: pd.Series) -> dict[str, list[str]]:
-    """The best individual by the vector alone, and by the markings alone with their calibrated weights."""
+    """The best individual by the vector, by the markings, and by both with no calibration."""
     snapshot = identifier.refresh()
     [shelf] = snapshot.shelves
-    weights = shelf.calibration(identifier.tolerance).weights * [0, 1, 1, 1]
-    best: dict[str, list[str]] = {"global": [], "local": []}
+    is_vector = np.arange(len(USUAL_WEIGHTS)) == 0
+    local = shelf.calibration(identifier.tolerance).weights * ~is_vector
+    ways = {"global": is_vector, "local": local if local.any() else ~is_vector, "uncalibrated": USUAL_WEIGHTS}
+    best: dict[str, list[str]] = {name: [] for name in ways}
     for number in sightings:
         [evidence] = shelf.gallery.evidence(snapshot.query(number), shelf.gallery.individuals >= 0)
-        for name, scores in (("global", evidence.clues[:, 0]), ("local", evidence.clues @ weights)):
-            best[name].append(shelf.names[evidence.individuals[scores.argmax()]])
+        for name, weights in ways.items():
+            best[name].append(shelf.names[evidence.individuals[(evidence.clues @ weights).argmax()]])
     return best
 
 
@@ -67,11 +71,14 @@ def share(hits: pd.Series, among: pd.Series, identities: pd.Series) -> str:
     return f"{100 * count / total:.1f} ({low:.1f} to {high or 300 / total:.1f}), {count} of {total}"
 
 
-def report(name: str, source: Path, table: pd.DataFrame) -> None:
+def report_ranking(name: str, source: Path, table: pd.DataFrame) -> None:
     closed = answers_for(source, table, set())
-    for clue in ("global", "local", "fused"):
+    for clue in ("global", "local", "fused", "uncalibrated"):
         hits = closed[clue] == closed["identity"]
         print(f"{name} top-1, {clue}:", share(hits, hits | True, closed["identity"]), flush=True)
+
+
+def report_decisions(name: str, source: Path, table: pd.DataFrame) -> None:
     names = table["identity"].unique()
     draws = [
         np.random.default_rng(seed).permutation(names)[: round(KEPT_OUT * len(names))]
@@ -104,15 +111,19 @@ def report(name: str, source: Path, table: pd.DataFrame) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "nyala_root", "work"):
+    for name in ("data", "root", "work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--sets", nargs="+", default=["zebras", "cows", "nyala"])
     parser.add_argument("--model", default="default")
+    parser.add_argument("--top-1", action="store_true", help="leave the decisions out")
     arguments = parser.parse_args()
     os.environ["XDG_CACHE_HOME"] = str(arguments.work / "cache")
     for name in arguments.sets:
-        table = neutral_set(name, arguments.data, arguments.nyala_root, arguments.work)
-        report(name, described(name, table, arguments.work, arguments.model), table)
+        table = neutral_set(name, arguments.data, arguments.root, arguments.work)
+        source = described(name, table, arguments.work, arguments.model)
+        report_ranking(name, source, table)
+        if not arguments.top_1:
+            report_decisions(name, source, table)
 
 
 if __name__ == "__main__":

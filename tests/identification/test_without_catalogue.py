@@ -39,3 +39,10 @@ def test_nearly_certain_links_join_one_animal(coats, tiny_vit):
     links = prominence(picture_totals(markings, MarkIndex.of(markings), rows, rows)).toarray()
     animals = table["animal"].to_numpy(int)
     assert np.array_equal(links >= 2, (animals[:, None] == animals) & ~np.eye(len(table), dtype=bool))
+
+
+def test_cluster_uses_what_a_catalogue_has_stored(stocked, coats, tiny_vit, monkeypatch):
+    monkeypatch.setattr(Described, "of", None)
+    model = resight.load_model(tiny_vit)
+    monkeypatch.setattr(model, "embed_readable", None)
+    assert resight.cluster(stocked, model=model).agreement.adjusted_rand_index > 0.8

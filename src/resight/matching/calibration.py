@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from resight.errors import InputError
+from resight.matching.evidence import unframed
 
 NO_CANDIDATE = -1e4
 
@@ -40,6 +41,7 @@ class Calibration:
     known_bar: float = np.inf
     new_bar: float = np.inf
     faint_bar: float = -np.inf  # a photo that scores less is blank, blurred or of something else
+    stray_bar: float = np.inf  # above it, somebody matches, if only off centre, so `new` is unsafe
     link_bar: float = np.inf  # a trusted score that hardly any stranger reaches
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -59,7 +61,8 @@ class Calibration:
         scores = clues[order] @ self.trusted
         standing = standing_of(np.array([[scores[0], *-np.sort(-scores[1:])]]))[0]
         first = _expit(standing @ self.right)
-        new = chance_of_new(standing, first, self.stranger, self.faint_bar)
+        is_suspect = scores[0] < self.faint_bar or (clues @ unframed(self.trusted)).max() > self.stray_bar
+        new = chance_of_new(standing, first, self.stranger, is_suspect)
         # The others share what is left with the individuals that did not make the list.
         rest = np.append(scores[1:], scores.min())
         others = (1 - first - new) * np.exp(rest - np.logaddexp.reduce(rest))[:-1]
@@ -67,11 +70,9 @@ class Calibration:
 
 
 def chance_of_new(
-    standing: np.ndarray, right: np.ndarray, stranger: np.ndarray, faint_bar: float
+    standing: np.ndarray, right: np.ndarray, stranger: np.ndarray, is_suspect: Any
 ) -> np.ndarray:
-    return np.minimum(
-        (1 - right) * _expit(standing @ stranger), np.where(standing[..., 1] < faint_bar, 0.5, 1)
-    )
+    return np.minimum((1 - right) * _expit(standing @ stranger), np.where(is_suspect, 0.5, 1))
 
 
 def standing_of(scores: np.ndarray) -> np.ndarray:

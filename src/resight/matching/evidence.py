@@ -11,14 +11,16 @@ from resight.matching.markings.record import KINDS, Markings
 from resight.matching.markings.scoring import CHANCE_TOTAL, Matches, checked_matches, rivals_among
 from resight.matching.vectors import rescaled
 
-CLUES = ("vector", *KINDS)
-USUAL_WEIGHTS = np.array([2.0, 1.0, 1.0, 1.0])  # of the clues, until a catalogue shows its own
+# Marks are counted twice: wherever they lie, and as far as they lie on the pictures' subjects.
+CLUES = ("vector", *KINDS, *(f"framed {kind}" for kind in KINDS))
+USUAL_WEIGHTS = np.array([2.0, 1, 1, 1, 0, 0, 0])  # of the clues, until a catalogue shows its own
 CANDIDATES_PER_CLUE = 12
 
 
 class Query(NamedTuple):
     vector: np.ndarray
     markings: Markings | None
+    track: np.ndarray | None = None  # the pooled vector of the track that this is a frame of
 
 
 class Evidence(NamedTuple):
@@ -38,6 +40,12 @@ def vector_clue(cosines: np.ndarray) -> np.ndarray:
 
 def marking_clues(totals: np.ndarray) -> np.ndarray:
     return np.log1p(totals / CHANCE_TOTAL)
+
+
+def unframed(weights: np.ndarray) -> np.ndarray:
+    """The weights of the clues if marks counted wherever they lie."""
+    anywhere, framed = weights[1:].reshape(2, -1)
+    return np.concatenate([weights[:1], anywhere + framed, 0 * framed])
 
 
 @dataclass(frozen=True)
@@ -68,32 +76,35 @@ class Gallery:
         """
         individuals = self.individuals if hidden is None else np.where(hidden, -1, self.individuals)
         allowed = allowed & (individuals >= 0)
-        likeness = vector_clue(self.vectors @ rescaled(query.vector[None] - self.centre)[0])
+        asking = np.array([query.vector] if query.track is None else [query.vector, query.track])
+        likeness = vector_clue(rescaled(asking - self.centre) @ self.vectors.T)
         if self.index is None or query.markings is None:
-            return [self._weigh(likeness, None, allowed & (individuals != absent)) for absent in without]
+            return [self._weigh(likeness, (), allowed & (individuals != absent)) for absent in without]
         nearest = self.index.nearest(
             query.markings, individuals, rivals_among(self.individuals.max() + 1) + 1
         )
-        return [
-            self._weigh(
-                likeness,
-                checked_matches(query.markings, self.index, nearest, allowed, absent),
-                allowed & (individuals != absent),
-            )
-            for absent in without
-        ]
+        found = []
+        for absent in without:
+            matches = checked_matches(query.markings, self.index, nearest, allowed, absent)
+            ways = matches, matches.framed(query.markings, self.index)
+            found.append(self._weigh(likeness, ways, allowed & (individuals != absent)))
+        return found
 
-    def _weigh(self, likeness: np.ndarray, matches: Matches | None, allowed: np.ndarray) -> Evidence:
+    def _weigh(self, likenesses: np.ndarray, ways: Sequence[Matches], allowed: np.ndarray) -> Evidence:
         count, pictures = self.individuals.max() + 1, np.flatnonzero(allowed)
+        # A track orders the pictures, and its frame sets the level: the calibration may know only photos.
+        best = likenesses[:, pictures].max(axis=1, initial=-1)
+        likeness = likenesses[-1] + (best[0] - best[-1])
         clues, picture_clues = np.zeros((count, len(CLUES))), np.zeros((len(allowed), len(CLUES)))
         clues[:, 0], picture_clues[:, 0] = -np.inf, likeness
         np.maximum.at(clues[:, 0], self.individuals[pictures], likeness[pictures])
-        if matches is not None:
-            clues[:, 1:] = marking_clues(matches.totals(self.individuals, count))
-            picture_clues[:, 1:] = marking_clues(matches.totals(np.arange(len(allowed)), len(allowed)))
+        if ways:
+            each = np.arange(len(allowed))
+            clues[:, 1:] = marking_clues(np.hstack([way.totals(self.individuals, count) for way in ways]))
+            picture_clues[:, 1:] = marking_clues(np.hstack([way.totals(each, len(each)) for way in ways]))
         present = np.flatnonzero(np.isfinite(clues[:, 0]))
         chosen = present[np.unique(np.argsort(-clues[present], axis=0, kind="stable")[:CANDIDATES_PER_CLUE])]
-        return Evidence(chosen, clues[chosen], pictures, picture_clues[pictures], matches)
+        return Evidence(chosen, clues[chosen], pictures, picture_clues[pictures], ways[0] if ways else None)
 
     def likest_picture(self, evidence: Evidence, individual: int, weights: np.ndarray) -> int:
         own = self.individuals[evidence.pictures] == individual

@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, softmax
 
 from resight.matching.calibration import NO_CANDIDATE, Calibration, Tolerance, chance_of_new, standing_of
-from resight.matching.evidence import USUAL_WEIGHTS
+from resight.matching.evidence import USUAL_WEIGHTS, unframed
 from resight.matching.trials import STRANGER, Trials, is_enough
 
 # In standard errors. Less for `new`, because a trial already lacks an encounter that a real query can match.
@@ -32,7 +32,9 @@ def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
     stranger = _logistic(standing[~is_right], strangers[~is_right], counts[~is_right])
     known = expit(standing @ right)
     faint_bar = float(np.quantile(standing[strangers, 1], _FAINTEST))
-    new = chance_of_new(standing, known, stranger, faint_bar)
+    anywhere = np.nanmax(trials.clues @ unframed(trusted), axis=1)
+    stray_bar = float(np.median(anywhere[strangers]) + np.median(anywhere[~strangers])) / 2
+    new = chance_of_new(standing, known, stranger, (standing[:, 1] < faint_bar) | (anywhere > stray_bar))
     return Calibration(
         np.where(tested, trusted, USUAL_WEIGHTS),
         trusted,
@@ -41,6 +43,7 @@ def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
         _bar(known, ~is_right, counts, tolerance.error, _KNOWN_CAUTION),
         _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_CAUTION),
         faint_bar,
+        stray_bar,
         float(np.quantile(standing[strangers, 1], 0.98)),
     )
 

@@ -13,10 +13,15 @@ _LINKS = 8  # of each picture
 
 
 def group_newcomers(
-    gallery: Gallery, calibration: Calibration, queries: Sequence[Query], runs: np.ndarray, frames: np.ndarray
+    gallery: Gallery,
+    calibration: Calibration,
+    queries: Sequence[Query],
+    runs: np.ndarray,
+    frames: Sequence[set[int]],
 ) -> np.ndarray:
-    """A number for each query. Those of one run start together, and those of one frame stay apart.
+    """A number for each query. Those of one run start together, and runs that share a frame stay apart.
 
+    `frames` has those of each query's whole run.
     Two pictures are linked if they score higher than nearly all strangers did in the catalogue's trials.
     """
     old, count = len(gallery.individuals), len(queries)
@@ -41,17 +46,14 @@ def group_newcomers(
             if scores[place] >= calibration.link_bar
         ]
 
-    groups = runs.copy()
+    groups, seen_in = runs.copy(), dict(zip(runs, frames, strict=True))
     links = [link for found in run_all(links_of, range(count)) for link in found]
     both_ways = {(first, second) for _, first, second in links}
     for _, first, second in sorted(links, reverse=True):
-        ours, theirs = groups == groups[first], groups == groups[second]
-        if (
-            groups[first] == groups[second]
-            or np.intersect1d(frames[ours], frames[theirs]).max(initial=-1) >= 0
-        ):
+        if groups[first] == groups[second] or seen_in[groups[first]] & seen_in[groups[second]]:
             continue
         # One stray link must not chain two animals: it has to be returned, unless it is a picture's only tie.
-        if (second, first) in both_ways or ours.sum() == 1:
-            groups[theirs] = groups[first]
+        if (second, first) in both_ways or (groups == groups[first]).sum() == 1:
+            seen_in[groups[first]] = seen_in[groups[first]] | seen_in[groups[second]]
+            groups[groups == groups[second]] = groups[first]
     return groups

@@ -12,7 +12,7 @@ from resight.matching.components import components
 from resight.matching.evidence import CANDIDATES_PER_CLUE, CLUES, Evidence, Gallery, Query
 from resight.matching.threads import run_all
 
-MOST_PICTURES = 400
+MOST_PICTURES = 800  # with half as many, a few unlucky trials can put a hard catalogue's bar out of reach
 STRANGER, MISSED = -1, -2  # truths: not in the gallery; in it, but not among the candidates
 FEWEST_INDIVIDUALS, FEWEST_REPEATS = 5, 15  # seen again in another encounter, and pictures of them
 _NEAR_COPY = 0.9  # the correlation of two tiny versions of the pictures

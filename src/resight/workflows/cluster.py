@@ -1,11 +1,15 @@
 """`resight cluster`: how many individuals are here, and which photos belong together."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from resight.catalog.store import Store
+from resight.data.catalog_file import NUMBER, is_catalog
 from resight.data.copies import copy_groups
 from resight.data.keys import codes
 from resight.data.reading import ReadOptions, read_dataset
@@ -15,10 +19,12 @@ from resight.errors import InputError
 from resight.evaluation.agreement import Agreement, agreement
 from resight.inference.model import Model, load_model
 from resight.matching.known import Known
+from resight.matching.markings.record import VERSION, Markings
 from resight.matching.suggesting import suggest_groups
 from resight.messages import say
 from resight.reports.groups import write_sheet
 from resight.workflows.identification.described import Described
+from resight.workflows.identification.stored import StoredMarkings
 from resight.workflows.outputs import check_names
 
 
@@ -61,11 +67,10 @@ def cluster(
     if "group" in table:
         say("The column `group` is kept as `group_before`.")
         table = table.drop(columns="group_before", errors="ignore").rename(columns={"group": "group_before"})
-    described = Described.of(table, model) if local else None
-    vectors, readable = (described.vectors, described.readable) if described else model.embed_readable(table)
-    known = Known.from_table(table[readable].assign(identity=None), copy_groups(table[readable]))
-    markings = list(described.markings.values()) if described else []
-    found, typicality = suggest_groups(vectors[readable], markings, known)
+    with _catalog_behind(data, table) as store:
+        vectors, readable, markings = _features(table, model, local, store)
+        known = Known.from_table(table[readable].assign(identity=None), copy_groups(table[readable]))
+        found, typicality = suggest_groups(vectors[readable], markings, known)
     say(f"The data chose k1 {found.k1} and eps {found.eps:g}.")
     numbers = np.full(len(table), -1)
     numbers[readable] = _by_size(found.labels)
@@ -77,6 +82,34 @@ def cluster(
         write_sheet(Path(report), table[readable], typicality, dataset.name, model.name, agreed)
         say(f"Sheet: {report}")
     return Clustering(table.drop(columns=FILE), agreed)
+
+
+def _catalog_behind(
+    data: str | Path | pd.DataFrame, table: pd.DataFrame
+) -> AbstractContextManager[Store | None]:
+    if NUMBER in table and not isinstance(data, pd.DataFrame) and is_catalog(path := Path(data).expanduser()):
+        return closing(Store(path))
+    return nullcontext()
+
+
+def _features(
+    table: pd.DataFrame, model: Model, local: bool, store: Store | None
+) -> tuple[np.ndarray, np.ndarray, Sequence[Markings]]:
+    """Vectors, which rows could be read, and those rows' markings. What a catalogue has is not made again."""
+    kept = store.fingerprints if store else {}
+    if local and kept.get("markings") != VERSION:
+        described = Described.of(table, model)
+        return described.vectors, described.readable, list(described.markings.values())
+    if store and kept["identity"] == model.engine.fingerprint():
+        blobs = dict(store.features("identity", kept["identity"]))
+        vectors = np.array([np.frombuffer(blobs[number], "<f4") for number in table[NUMBER]])
+        readable = np.ones(len(table), bool)
+    else:
+        vectors, readable = model.embed_readable(table)
+    if not (store and local):
+        return vectors, readable, []
+    digests = store.sightings().set_index("sighting")["digest"][table[NUMBER][readable]]
+    return vectors, readable, StoredMarkings(store, digests.tolist())
 
 
 def _by_size(labels: np.ndarray) -> np.ndarray:

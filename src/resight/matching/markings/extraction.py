@@ -12,8 +12,6 @@ from resight.matching.markings.descriptors import WINDOW, blurred, describe, gra
 from resight.matching.markings.outlines import Outline
 from resight.matching.markings.record import KINDS, MARK, Markings
 
-VERSION = "coat-2"  # markings of different versions cannot be compared
-
 # By the body's size in pixels, how many marks of each kind are kept.
 _LEVELS = {
     370: (140, 140, 0),

@@ -16,9 +16,13 @@ _RIVALS_FACTOR = 2  # a rival here is a picture, and the first few may well be t
 
 
 def picture_totals(
-    queries: Sequence[Markings], index: MarkIndex, query_runs: np.ndarray, gallery_runs: np.ndarray
+    queries: Sequence[Markings],
+    index: MarkIndex,
+    query_runs: np.ndarray,
+    gallery_runs: np.ndarray,
+    framed: bool = False,
 ) -> list[sparse.csr_array]:
-    """For each kind, [queries, gallery]: the strength of the checked matches.
+    """For each kind, [queries, gallery]: the strength of the checked matches. Then, `framed`, again.
 
     Runs are numbers from 0, equal for pictures that are known to show one animal, such as a picture and
     itself. A query is not compared with its own run, and any other run is one rival however long it is.
@@ -31,7 +35,9 @@ def picture_totals(
         nearest = index.nearest(
             markings, np.where(gallery_runs == query_runs[query], -1, gallery_runs), places
         )
-        found = checked_matches(markings, index, nearest, everything).totals(pictures, len(index))
+        matches = checked_matches(markings, index, nearest, everything)
+        ways = (matches, matches.framed(markings, index)) if framed else (matches,)
+        found = np.hstack([way.totals(pictures, len(index)) for way in ways])
         return sparse.csr_array(found.T.astype(np.float32))
 
     rows = []
@@ -40,7 +46,8 @@ def picture_totals(
             rows += run_all(totals, range(block.start, block.stop))
             report(block.stop)
     stacked = sparse.vstack(rows, format="csr")
-    return [stacked[kind :: len(KINDS)] for kind in range(len(KINDS))]
+    width = len(KINDS) * (1 + framed)
+    return [stacked[kind::width] for kind in range(width)]
 
 
 def prominence(totals: Sequence[sparse.csr_array]) -> sparse.csr_array:

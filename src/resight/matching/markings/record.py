@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-VERSION = "coat-2"  # of the extraction: markings of different versions cannot be compared
+VERSION = "coat-2"  # raise it when the extraction changes: different versions cannot be compared
 
 # Each kind is matched on its own: on most coats one of them is the signal and the others are noise.
 KINDS = ("light", "dark", "edge")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from resight.matching.markings.framing import framing, ways_to_middle
 from resight.matching.markings.geometry import support
 from resight.matching.markings.index import MarkIndex
 from resight.matching.markings.record import KINDS, Markings
@@ -28,6 +29,7 @@ class Matches(NamedTuple):
     ours: np.ndarray  # the query's mark
     theirs: np.ndarray  # the picture's mark
     kinds: np.ndarray
+    turned: np.ndarray  # 1 where the marks match after half a turn
     strengths: np.ndarray
 
     def totals(self, owners: np.ndarray, count: int) -> np.ndarray:
@@ -37,6 +39,19 @@ class Matches(NamedTuple):
         best = np.unique(owner << 16 | self.ours[order], return_index=True)[1]
         slots = owner[best] * len(KINDS) + self.kinds[order][best]
         return np.bincount(slots, self.strengths[order][best], count * len(KINDS)).reshape(count, len(KINDS))
+
+    def framed(self, query: Markings, index: MarkIndex) -> "Matches":
+        """With each strength weighed by how surely both marks lie on their pictures' subjects."""
+        ours, theirs = (
+            ways_to_middle(query.layout(), query.extent),
+            np.empty(len(self.pictures), np.complex64),
+        )
+        for picture in np.unique(self.pictures):
+            rows = slice(*np.searchsorted(self.pictures, [picture, picture + 1]))
+            theirs[rows] = ways_to_middle(index.layouts[picture], index.extents[picture])[self.theirs[rows]]
+        return self._replace(
+            strengths=self.strengths * framing(ours[self.ours], theirs * (1 - 2 * self.turned))
+        )
 
     def lines(self, query: Markings, index: MarkIndex, picture: int, most: int = 60) -> np.ndarray:
         """[N, 5], strongest first: x and y in the query and in the picture, as fractions, and a strength."""
@@ -88,4 +103,4 @@ def checked_matches(
             mine = layout[ours[rows]].T.copy()
             agreeing = support(mine, other, weights[rows])
             strengths[rows] = weights[rows] * np.sqrt(agreeing)
-    return Matches(pictures[order], ours[order], theirs[order], kinds[order], strengths[order])
+    return Matches(pictures[order], ours[order], theirs[order], kinds[order], turned[order], strengths[order])

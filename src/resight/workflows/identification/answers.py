@@ -1,6 +1,6 @@
 """Answers, and how those of single photos become those of an encounter."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol, TypeVar
 
@@ -101,21 +101,27 @@ def _pooled(answers: Sequence[Answer]) -> list[Answer]:
 
 
 def settled(
-    answers: Sequence[Answer], runs: np.ndarray, frames: np.ndarray, ruled_out: Sequence[Collection[str]]
-) -> list[Answer]:
-    """Pool each run, which is one animal. Animals that share a frame cannot both be the same individual."""
-    answers = list(answers)
-    runs = np.where(runs >= 0, runs, -1 - np.arange(len(runs)))
-    for rows in pd.Series(runs).groupby(runs).indices.values():
-        excluded = {name for row in rows for name in ruled_out[row]}
+    answers: Mapping[int, Answer], runs: np.ndarray, ruled_out: Sequence[Collection[str]]
+) -> dict[int, Answer]:
+    """Pool each run, which is one animal. `answers` are by row, and a row without one may still rule out."""
+    found = {}
+    for members in pd.Series(runs).groupby(runs).indices.values():
+        excluded = {name for row in members for name in ruled_out[row]}
+        rows = [row for row in members.tolist() if row in answers]
         for row, answer in zip(rows, as_one_encounter([answers[row] for row in rows]), strict=True):
-            if not answer.is_copy:
-                left, is_overruled = heeding(answer.candidates, answer.decision, excluded)
-                answers[row] = replace(answer, candidates=left, doubted=answer.doubted or is_overruled)
-    names = [answer.candidates[0].identity if answer.decision == "known" else None for answer in answers]
-    claims = pd.DataFrame({"frame": frames, "name": names})
-    clashing = claims.duplicated(keep=False) & claims["name"].notna() & (frames >= 0)
-    return [
-        replace(answer, doubted=True) if clashes else answer
-        for answer, clashes in zip(answers, np.isin(runs, runs[clashing]), strict=True)
-    ]
+            left, is_overruled = heeding(
+                answer.candidates, answer.decision, () if answer.is_copy else excluded
+            )
+            found[row] = replace(answer, candidates=left, doubted=answer.doubted or is_overruled)
+    return found
+
+
+def without_clashes(answers: Mapping[int, Answer], runs: np.ndarray, frames: np.ndarray) -> dict[int, Answer]:
+    """Animals that share a frame cannot both be the same individual."""
+    known = [row for row, answer in answers.items() if answer.decision == "known" and frames[row] >= 0]
+    claims = pd.Series([(frames[row], answers[row].candidates[0].identity) for row in known], known)
+    clashing = {runs[row] for row in claims.index[claims.duplicated(keep=False)]}
+    return {
+        row: replace(answer, doubted=True) if runs[row] in clashing else answer
+        for row, answer in answers.items()
+    }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from resight.data.keys import frames_of
 from resight.data.table import FILE
 from resight.matching.calibration import Calibration, Tolerance
 from resight.matching.evidence import Evidence, Query
@@ -45,13 +46,17 @@ class Question:
         return replace(answer, new_bar=np.inf) if self.between_shelves else answer
 
     def _beside(self, sightings: pd.DataFrame) -> list[str]:
-        """The individuals that are named elsewhere in the same photo."""
+        """The individuals that are named elsewhere in the same photo, or the same frame of a video."""
         x, y, width, height = self.row["bbox"]
         same_photo = sightings[(sightings[FILE] == self.row[FILE]) & sightings["bbox"].notna()]
+        [frame] = frames_of(self.row.to_frame().T)
         return [
             name
-            for name, (left, top, wide, high) in zip(same_photo["identity"], same_photo["bbox"], strict=True)
-            if not (x <= left + wide / 2 <= x + width and y <= top + high / 2 <= y + height)
+            for name, (left, top, wide, high), theirs in zip(
+                same_photo["identity"], same_photo["bbox"], frames_of(same_photo), strict=True
+            )
+            if theirs == frame
+            and not (x <= left + wide / 2 <= x + width and y <= top + high / 2 <= y + height)
         ]
 
 

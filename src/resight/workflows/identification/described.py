@@ -45,11 +45,11 @@ class Described:
     ) -> Callable[[slice], np.ndarray]:
         """A function from a run of the query rows to their fused scores for each gallery row.
 
-        Names only weigh the four clues, and a query's weights come from the gallery's other individuals.
+        Names only weigh the clues, and a query's weights come from the gallery's other individuals.
         """
         ours, theirs = ([self.markings[row] for row in rows] for rows in (queries, gallery))
         index, names = MarkIndex.of(theirs), codes(table, "identity")
-        totals = picture_totals(ours, index, self.copies[queries], self.copies[gallery])
+        totals = picture_totals(ours, index, self.copies[queries], self.copies[gallery], framed=True)
         named = Gallery.of(self.vectors[gallery], names[gallery], index)
         settings = codes(table, "encounter" if "encounter" in table else "camera")
         with progress("Weighing the clues", 1) as report:

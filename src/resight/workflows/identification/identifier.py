@@ -11,21 +11,28 @@ import pandas as pd
 from resight.catalog.guesses import ruled_out_by_digest
 from resight.catalog.store import Store
 from resight.data.copies import photo_digests
-from resight.data.keys import codes
+from resight.data.keys import codes, track_codes
 from resight.errors import InputError
 from resight.inference.describing import Describer
 from resight.matching.calibration import Tolerance
 from resight.matching.evidence import Query
-from resight.matching.known import Known
+from resight.matching.known import Known, own_numbers
 from resight.matching.markings.record import Markings
-from resight.matching.newcomers import group_newcomers
 from resight.matching.threads import run_all
 from resight.messages import progress
-from resight.workflows.identification.answers import Answer, settled
+from resight.workflows.identification.answers import Answer, settled, without_clashes
 from resight.workflows.identification.asking import NO_MARKS, Question, answer_from, marks_between
 from resight.workflows.identification.filters import Scope
+from resight.workflows.identification.groups import with_groups
 from resight.workflows.identification.shelf import Shelf
 from resight.workflows.identification.snapshot import Snapshot
+from resight.workflows.identification.tracklets import (
+    Queries,
+    Vectors,
+    for_all_frames,
+    questions_for,
+    tracklets_of,
+)
 
 _QUERIES_AT_ONCE = 32
 
@@ -64,13 +71,20 @@ class Identifier:
 
     def identify(self, table: pd.DataFrame, scope: Scope | None = None) -> dict[int, Answer]:
         """An answer for each readable row of a table, by its position."""
-        queries = (
-            (row, Query(np.frombuffer(blobs["identity"], "<f4"), self._markings(blobs)))
-            for row, blobs in self.describer.describe(table)
-        )
+
+        def queries_of(rows: np.ndarray) -> Iterator[tuple[int, Query]]:
+            for place, blobs in self.describer.describe(table.iloc[rows]):
+                markings = Markings.from_bytes(blobs["markings"]) if self.local else None
+                yield int(rows[place]), Query(np.frombuffer(blobs["identity"], "<f4"), markings)
+
         digests = photo_digests(table)
-        ruled_out = [ruled_out_by_digest(self.store, digest) for digest in digests]
-        return self._answers(table.assign(digest=digests), queries, scope or Scope(), ruled_out)
+        return self._answers(
+            table.assign(digest=digests),
+            lambda rows: self.describer.model.embed_readable(table.iloc[rows]),
+            queries_of,
+            scope or Scope(),
+            [ruled_out_by_digest(self.store, digest) for digest in digests],
+        )
 
     def identify_stored(self, sightings: Iterable[int], scope: Scope | None = None) -> dict[int, Answer]:
         """By number, for sightings that are in the catalogue with no name. No photo is read.
@@ -79,8 +93,13 @@ class Identifier:
         """
         with self._lock:
             snapshot, numbers = self.refresh(), list(sightings)
-            queries = ((row, snapshot.query(number)) for row, number in enumerate(numbers))
-            answers = self._answers(snapshot.rows(numbers), queries, scope or Scope(), [()] * len(numbers))
+            answers = self._answers(
+                snapshot.rows(numbers),
+                lambda rows: (snapshot.vectors([numbers[row] for row in rows]), np.ones(len(rows), bool)),
+                lambda rows: ((row, snapshot.query(numbers[row])) for row in rows.tolist()),
+                scope or Scope(),
+                [()] * len(numbers),
+            )
         return {numbers[row]: answer for row, answer in answers.items()}
 
     def second_opinion(self, sighting: int) -> tuple[Answer, Answer]:
@@ -94,9 +113,9 @@ class Identifier:
             row, query = snapshot.rows([sighting]).iloc[0], snapshot.query(sighting)
             shelf = snapshot.shelf_holding(sighting)
             own = (shelf.sightings["identity"] == row["identity"]).to_numpy(bool)
-            encounter = (shelf.sightings["encounter"] == row["encounter"]) | (
-                shelf.sightings["sighting"] == sighting
-            )
+            tracks, is_itself = track_codes(shelf.sightings), shelf.sightings["sighting"] == sighting
+            encounter = is_itself | (shelf.sightings["encounter"] == row["encounter"])
+            encounter |= (tracks >= 0) & (tracks == tracks[is_itself.argmax()])
             without = (-1, shelf.names.get_loc(row["identity"]))
             found = shelf.gallery.evidence(
                 query, shelf.likes.of(row), own & encounter.to_numpy(bool), without
@@ -116,13 +135,11 @@ class Identifier:
             shelf = snapshot.nearest_shelf(query, np.ones(len(snapshot.named), bool))[0]
             return marks_between(shelf, query.markings, theirs, snapshot.rows([sighting, other]))
 
-    def _markings(self, blobs: dict[str, bytes]) -> Markings | None:
-        return Markings.from_bytes(blobs["markings"]) if self.local else None
-
     def _answers(
         self,
         table: pd.DataFrame,
-        queries: Iterator[tuple[int, Query]],
+        vectors_of: Vectors,
+        queries_of: Queries,
         scope: Scope,
         ruled_out: Sequence[Collection[str]],
     ) -> dict[int, Answer]:
@@ -132,6 +149,14 @@ class Identifier:
             snapshot = self.refresh()
             scope.check(snapshot.named)
             covered = scope.covers(snapshot.named)
+            known = Known.from_table(
+                table.assign(identity=None).reset_index(drop=True), codes(table, "digest")
+            )
+            known = replace(known, runs=own_numbers(known.runs))
+            # A copy of a named sighting has an answer of its own, even in a track.
+            runs = np.where(table["digest"].isin(snapshot.named["digest"]), -1, known.runs)
+            tracklets = tracklets_of(table, runs, vectors_of, self.describer.model)
+            queries = questions_for(len(table), tracklets, queries_of)
             with progress("Identifying", len(table)) as report:
                 while batch := list(islice(queries, _QUERIES_AT_ONCE)):
                     asked = [
@@ -144,35 +169,6 @@ class Identifier:
                         if question.shelf and answer.decision == "new":
                             unmatched[row] = question.shelf, query
                     report(batch[-1][0] + 1)
-            rows = list(answers)
-            readable = table.iloc[rows].assign(identity=None).reset_index(drop=True)
-            known = Known.from_table(readable, codes(readable, "digest"))
-            found = settled(
-                list(answers.values()), known.runs, known.frames, [ruled_out[row] for row in rows]
-            )
-            return self._grouped(dict(zip(rows, found, strict=True)), unmatched, known)
-
-    def _grouped(
-        self, answers: dict[int, Answer], unmatched: dict[int, tuple[Shelf, Query]], known: Known
-    ) -> dict[int, Answer]:
-        rows, is_new = (
-            np.array(list(answers), int),
-            np.array([one.decision == "new" for one in answers.values()], bool),
-        )
-        runs = np.where(known.runs >= 0, known.runs, len(rows) + np.arange(len(rows)))
-        group_of = {run: run for run in runs.tolist()}
-        sets: dict[tuple[Shelf, int], list[int]] = {}
-        for place in np.flatnonzero(is_new).tolist():
-            if rows[place] in unmatched:
-                sets.setdefault((unmatched[rows[place]][0], known.species[place]), []).append(place)
-        for (shelf, _), places in sets.items():
-            if len(places) > 1:
-                queries = [unmatched[row][1] for row in rows[places]]
-                calibration = shelf.calibration(self.tolerance)
-                groups = group_newcomers(
-                    shelf.gallery, calibration, queries, runs[places], known.frames[places]
-                )
-                group_of |= dict(zip(runs[places].tolist(), groups.tolist(), strict=True))
-        numbers = pd.factorize(np.array([group_of[run] for run in runs[is_new].tolist()]))[0] + 1
-        grouped = zip(rows[is_new].tolist(), numbers.tolist(), strict=True)
-        return answers | {row: replace(answers[row], group=number) for row, number in grouped}
+            answers = for_all_frames(settled(answers, known.runs, ruled_out), tracklets)
+            answers = without_clashes(answers, known.runs, known.frames)
+            return with_groups(answers, unmatched, known, self.tolerance)

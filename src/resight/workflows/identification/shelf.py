@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from resight.catalog.store import Store
+from resight.data.keys import track_codes
 from resight.matching.calibration import Calibration, Tolerance
-from resight.matching.evidence import Gallery, Query
+from resight.matching.evidence import CLUES, Gallery, Query
 from resight.matching.markings.index import MarkIndex
 from resight.matching.trials import Trials, run_trials
+from resight.matching.vectors import rescaled
 from resight.messages import progress, say
 from resight.workflows.identification import cache
 from resight.workflows.identification.filters import Likes
@@ -78,9 +80,9 @@ class Shelf:
             cache.keep((*self._key, "index"), self._index.to_arrays() | lists)
 
     def _update_trials(self, named: pd.DataFrame, vectors: np.ndarray) -> None:
-        key = (*self._key, "trials", self._local)
-        facts = named[["digest", "identity", "encounter", "side", "species", "date"]].astype("string")
-        state = pd.Index(pd.util.hash_pandas_object(facts, index=False))
+        key = (*self._key, "trials", self._local, CLUES)
+        facts = named.reindex(columns=["digest", "identity", "encounter", "track", "side", "species", "date"])
+        state = pd.Index(pd.util.hash_pandas_object(facts.astype("string"), index=False))
         if self._trials is None and (kept := cache.load(key)):
             self._trials, self._tried = (
                 Trials(*(kept[name] for name in Trials._fields)),
@@ -97,12 +99,19 @@ class Shelf:
         markings, facts = StoredMarkings(self._store, self._digests), self.sightings[["species", "side"]]
         if self._local and (count := self.sightings["identity"].count()) > 100:
             say(f"Calibrating on {count:,} named sightings. This is kept until a tenth of them change.")
+        tracks, individuals = track_codes(self.sightings), self.gallery.individuals
+
+        def query_of(picture: int) -> Query:
+            frames = (tracks == tracks[picture]) & (individuals == individuals[picture])
+            track = rescaled(vectors[frames].sum(axis=0)[None])[0] if tracks[picture] >= 0 else None
+            return Query(vectors[picture], markings[picture] if self._local else None, track)
+
         with progress("Calibrating", 1) as report:
             return run_trials(
                 self.gallery,
                 encounters_of(self._store, self.sightings),
                 self.sightings["digest"].isin(self._trained).to_numpy(),
-                lambda picture: Query(vectors[picture], markings[picture] if self._local else None),
+                query_of,
                 lambda picture: self.likes.of(facts.iloc[picture]),
                 report,
             )

@@ -73,9 +73,12 @@ class Snapshot:
                 raise InputError(f"There is no sighting {number} in {self._store.path}.")
         return self._table.loc[sightings].reset_index(drop=True)
 
+    def vectors(self, sightings: Sequence[int]) -> np.ndarray:
+        return self._vectors[self._table.index.get_indexer(sightings)]
+
     def query(self, sighting: int) -> Query:
         digest = self.rows([sighting])["digest"][0]
-        vector = self._vectors[self._table.index.get_loc(sighting)]
+        vector = self.vectors([sighting])[0]
         return Query(vector, StoredMarkings(self._store, [digest])[0] if self._local else None)
 
     def question(self, row: pd.Series, query: Query, covered: np.ndarray, tolerance: Tolerance) -> Question:

@@ -9,9 +9,9 @@ import pandas as pd
 from PIL import Image
 
 from resight.catalog.store import Store
-from resight.data.keys import codes
+from resight.data.keys import codes, track_codes
 from resight.errors import InputError
-from resight.matching.components import components
+from resight.matching.known import joined
 from resight.matching.markings.record import Markings
 from resight.matching.trials import joined_by_looks
 from resight.matching.vectors import rescaled
@@ -40,22 +40,20 @@ class StoredMarkings(Sequence[Markings]):
 def encounters_of(store: Store, sightings: pd.DataFrame) -> np.ndarray:
     """Within each individual, a number for each encounter.
 
-    Besides those that the user gave, photos are one encounter if they were taken within minutes of each
-    other (or on one day, with no time known), or are near copies.
+    Besides those that the user gave, photos are one encounter if they are of one track, were taken within
+    minutes of each other (or on one day, with no time known), or are near copies.
     """
     sightings = sightings.reset_index(drop=True)
-    given, encounters = codes(sightings, "encounter"), np.zeros(len(sightings), np.int64)
+    given, tracks = codes(sightings, "encounter"), track_codes(sightings)
+    encounters = np.zeros(len(sightings), np.int64)
     dates, numbers = sightings["date"].to_numpy(), sightings["sighting"].to_numpy()
     for rows in sightings.groupby("identity").indices.values():
         if len(rows) > 1:
-            by_time, by_name = np.argsort(dates[rows]), np.argsort(given[rows])
-            soon = np.diff(dates[rows][by_time]) <= _ONE_VISIT.to_timedelta64()
-            same = (np.diff(given[rows][by_name]) == 0) & (given[rows][by_name][1:] >= 0)
-            firsts = np.concatenate([by_time[:-1][soon], by_name[:-1][same]])
-            seconds = np.concatenate([by_time[1:][soon], by_name[1:][same]])
+            by_time, visits = np.argsort(dates[rows]), np.zeros(len(rows), int)
+            visits[by_time[1:]] = np.cumsum(~(np.diff(dates[rows][by_time]) <= _ONE_VISIT.to_timedelta64()))
             glimpses = np.array([_glimpse(store.thumbnail(number)) for number in numbers[rows]])
             glimpses = rescaled(glimpses - glimpses.mean(axis=1, keepdims=True))
-            encounters[rows] = joined_by_looks(glimpses, components(firsts, seconds, len(rows)))
+            encounters[rows] = joined_by_looks(glimpses, joined([given[rows], tracks[rows], visits]))
     return encounters
 
 
