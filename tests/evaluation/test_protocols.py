@@ -239,5 +239,5 @@ def test_copies_alone_are_no_match():
 
 
 def test_scoring_does_not_load_pytorch():
-    check = "import sys, resight.evaluation.protocols; sys.exit('torch' in sys.modules)"
+    check = "import sys, resight.workflows.evaluate; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

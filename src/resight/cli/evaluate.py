@@ -9,6 +9,7 @@ from typer import Option
 
 import resight
 from resight.cli import options as o
+from resight.cli.detect import Detector, Labels, Threshold, read_detection
 
 
 def evaluate(
@@ -21,6 +22,12 @@ def evaluate(
     frames: Annotated[bool, Option("--frames", help="Score single frames, not tracklets.")] = False,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
     as_json: o.AsJson = False,
+    detect: Annotated[
+        bool, Option("--detect", help="Search a detector's boxes, not the gallery's true ones.")
+    ] = False,
+    detector: Detector = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
     root: o.Root = None,
     folders: o.Folders = None,
     columns: o.Columns = None,
@@ -37,6 +44,7 @@ def evaluate(
         rerank=rerank,
         local=local,
         frames=frames,
+        detect=read_detection(detect, detector, labels, threshold, rate=None),
         report=report,
         options=options,
     )

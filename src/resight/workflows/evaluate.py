@@ -17,12 +17,14 @@ from resight.evaluation.plans import Plan
 from resight.evaluation.protocols import plan
 from resight.inference.model import Model, load_model
 from resight.messages import say
+from resight.workflows.detection.settings import Detection, detection_of
 from resight.workflows.outputs import check_names
 from resight.workflows.scoring.captions import rank_captions
 from resight.workflows.scoring.leaks import seen_identities, seen_photos
 from resight.workflows.scoring.pictures import rank_pictures
 from resight.workflows.scoring.ranking import Ranking
 from resight.workflows.scoring.result import Evaluation
+from resight.workflows.scoring.search import rank_detections
 
 __all__ = ["Evaluation", "evaluate"]
 
@@ -36,6 +38,7 @@ def evaluate(
     rerank: bool = False,
     local: bool = False,
     frames: bool = False,
+    detect: bool | Detection = False,
     report: str | Path | None = None,
     baseline: Scores | None = None,
     options: ReadOptions | None = None,
@@ -43,15 +46,21 @@ def evaluate(
     """Score a model. Unless given, the seed and protocol are those of its training, so the split is too.
 
     `local` ranks by markings as well as vectors. `frames` scores single frames where there are tracks.
+    `detect` searches what a detector finds in the gallery's whole frames, in place of their true boxes.
     `baseline`, the result of another model on the same split, is drawn beside this one in the report.
     """
     check_names(report=report)
     if rerank and local:
         raise InputError("--rerank works on vectors alone, so it cannot be combined with --local.")
+    detection = detection_of(detect)
+    if detection and local:
+        raise InputError(
+            "--detect ranks the detections by vectors alone, so it cannot be combined with --local."
+        )
     dataset = read_dataset(data, options or ReadOptions())
     model = model if isinstance(model, Model) else load_model(model)
     table, split = dataset.table, _plan_like_training(dataset, model, protocol, seed)
-    if model.card.architecture.text and not (protocol or local):
+    if model.card.architecture.text and not (protocol or local or detection):
         split = _in_words_if_possible(dataset, split, model, seed)
     _check_text(split, model, local)
     say(f"Protocol {split.protocol}: {split.description}")
@@ -61,7 +70,9 @@ def evaluate(
     split.require_matches(table, copies)
 
     keep_top = 10 if report else 0
-    if split.asks_in_words:
+    if detection:
+        ranking = rank_detections(model, table, split, detection, rerank=rerank, keep_top=keep_top)
+    elif split.asks_in_words:
         ranking = rank_captions(model, table, split, copies, rerank=rerank, keep_top=keep_top)
     else:
         ranking = rank_pictures(
