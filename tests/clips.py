@@ -30,13 +30,14 @@ def write_video(path, frames=40, codec="libx264", rate=10, stamps=None, prepare=
     with av.open(str(path), "w", options=options) as container:
         settings = {"x264-params": "keyint=10:bframes=2:b-adapt=0:scenecut=0"} if codec == "libx264" else {}
         stream = container.add_stream(codec, rate, settings)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if prepare:
             prepare(stream)
         for number, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels).reformat(
-                format=stream.pix_fmt, dst_color_range=stream.codec_context.color_range
+                format=encoder.pix_fmt, dst_color_range=encoder.color_range
             )
             frame.pts, frame.time_base = stamps[number] if stamps else number, Fraction(1, rate)
             container.mux(stream.encode(frame))

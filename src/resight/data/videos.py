@@ -134,14 +134,14 @@ def _past_the_end(count: int) -> ValueError:
 def _open(file: str) -> Any:
     av = need("av", "video")
     try:
-        container = av.open(f"file:{file}", container_options=_LOCAL_ONLY, metadata_errors="ignore")
+        container = av.open(f"file:{file}", container_options=_LOCAL_ONLY)
     except (ValueError, EOFError):
         raise ValueError("it is cut off, or not a video of a known kind") from None
     stream = _stream(container)
     if stream is None or stream.codec_context is None:
         raise ValueError("it holds no pictures of a known kind")
-    check_size(stream.width, stream.height)
-    stream.thread_type = "AUTO"
+    check_size(stream.codec_context.width, stream.codec_context.height)
+    stream.codec_context.thread_type = "AUTO"
     return container
 
 
