@@ -128,7 +128,7 @@ class Store:
             unused = "digest NOT IN (SELECT digest FROM sightings)"
             self.rows(f"DELETE FROM thumbnails WHERE {unused}")
             self.rows(f"DELETE FROM features WHERE {unused}")
-            # Search has a model of its own, and drops an earlier one's vectors itself.
+            # Search has models of its own, and keeps the vectors of each.
             for purpose, fingerprint in self.rows("SELECT DISTINCT purpose, fingerprint FROM features"):
                 if purpose != "search" and self.fingerprints.get(purpose) != fingerprint:
                     query = "DELETE FROM features WHERE purpose = ? AND fingerprint = ?"

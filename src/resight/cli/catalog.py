@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from resight.cli import detect as d
 from resight.cli import options as o
 
 if TYPE_CHECKING:
@@ -39,15 +40,26 @@ def add(
     markings: Markings = None,
     bursts: Annotated[bool, Option("--bursts", help="Take each burst of shots as one encounter.")] = False,
     overwrite: Overwrite = False,
+    detect: d.Detect = False,
+    detector: d.Detector = None,
+    labels: d.Labels = None,
+    threshold: d.Threshold = None,
+    rate: d.Rate = None,
     root: o.Root = None,
     folders: o.Folders = None,
     columns: o.Columns = None,
     date_order: o.DateOrder = None,
     encoding: o.Encoding = None,
 ) -> None:
-    """Add photos, with names or without. If it is interrupted, the same command carries on."""
+    """Add photos and videos, with names or without. If it is interrupted, the same command carries on."""
     call = partial(
-        _open(catalog).add, data, model=model, markings=markings, bursts=bursts, overwrite=overwrite
+        _open(catalog).add,
+        data,
+        model=model,
+        markings=markings,
+        bursts=bursts,
+        overwrite=overwrite,
+        detect=d.read_detection(detect, detector, labels, threshold, rate),
     )
     _show(_asking_about_folders(call, o.read_options(root, folders, columns, date_order, encoding)))
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from resight.cli import detect as d
 from resight.cli import options as o
 
 _FILTERS = "Which sightings to compare with"
@@ -30,6 +31,11 @@ def identify(
     until: Annotated[
         str | None, Option(metavar="DATE", help="To this day.", rich_help_panel=_FILTERS)
     ] = None,
+    detect: d.Detect = False,
+    detector: d.Detector = None,
+    labels: d.Labels = None,
+    threshold: d.Threshold = None,
+    rate: d.Rate = None,
     root: o.Root = None,
     folders: o.Folders = None,
     columns: o.Columns = None,
@@ -43,6 +49,7 @@ def identify(
         catalog,
         data,
         out,
+        detect=d.read_detection(detect, detector, labels, threshold, rate),
         local=local,
         report=report,
         error=error,
@@ -53,5 +60,6 @@ def identify(
         until=until,
         options=o.read_options(root, folders, columns, date_order, encoding),
     )["decision"].tolist()
-    counts = ", ".join(f"{decisions.count(decision):,} {decision}" for decision in ("known", "new", "review"))
+    kinds = ("known", "new", "review", *{"empty"}.intersection(decisions))
+    counts = ", ".join(f"{decisions.count(kind):,} {kind}" for kind in kinds)
     print(f"{counts} in {out}")

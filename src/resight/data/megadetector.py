@@ -9,6 +9,7 @@ from resight.data.cells import Box
 from resight.data.fractions import with_pixel_boxes
 from resight.data.normalising import normalise
 from resight.data.photos import is_photo
+from resight.data.table import CONFIDENCE
 from resight.errors import InputError
 from resight.messages import say
 
@@ -30,7 +31,7 @@ def read_megadetector(results: dict, path: Path, root: Path, folders: str | None
         f"{path}: {len(found):,} animals with a confidence of {threshold:g} or more, "
         f"in {len(animals):,} of its {len(results['images']):,} files."
     )
-    raw = pd.DataFrame({"path": files, "detection_confidence": confidences}, dtype=object)
+    raw = pd.DataFrame({"path": files, CONFIDENCE: confidences}, dtype=object)
     subfolders = [file.split("/")[0] if "/" in file else None for file in files]
     if folders == "site":
         raw["site"] = subfolders

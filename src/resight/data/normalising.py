@@ -13,7 +13,7 @@ from resight.data import cells
 from resight.data.dates import evident_order, parse_date
 from resight.data.headers import header_key
 from resight.data.photos import is_video
-from resight.data.table import EMPTY, FILE, TEXT_COLUMNS
+from resight.data.table import FILE, TEXT_COLUMNS, is_empty
 from resight.errors import InputError
 from resight.messages import say
 
@@ -67,8 +67,7 @@ def _rows_with_paths(raw: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def _without_empty_frames(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    boxes = table["bbox"].tolist() if "bbox" in table else []
-    empty = np.array([isinstance(box, str) and box.strip().lower() == EMPTY for box in boxes], bool)
+    empty = is_empty(table)
     if not empty.any():
         return table
     if empty.all():

@@ -20,13 +20,19 @@ from resight.data.table import FILE, Dataset
 from resight.data.table_files import read_table_file
 from resight.errors import InputError
 
-__all__ = ["ReadOptions", "read_dataset"]
+__all__ = ["ReadOptions", "read_dataset", "without_assumed_names"]
 
 
 def read_dataset(source: str | Path | pd.DataFrame, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
     """Read a folder, table, catalogue, JSON file or known benchmark. `PATH::species` keeps one species."""
     dataset = _read(source, options)
     return replace(dataset, table=with_videos_as_tracks(dataset.table)) if options.sample_videos else dataset
+
+
+def without_assumed_names(source: str | Path | pd.DataFrame, options: ReadOptions) -> ReadOptions:
+    """The subfolders of photos that are yet to be identified are no names, unless the user says so."""
+    is_folder = not isinstance(source, pd.DataFrame) and Path(source).expanduser().is_dir()
+    return replace(options, folders=options.folders or "none") if is_folder else options
 
 
 def _read(source: str | Path | pd.DataFrame, options: ReadOptions) -> Dataset:

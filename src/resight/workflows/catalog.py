@@ -22,6 +22,8 @@ from resight.data.times import with_bursts_as_encounters, with_exif_times
 from resight.errors import InputError
 from resight.workflows import cataloguing
 from resight.workflows.cataloguing import Progress
+from resight.workflows.detection.entering import boxes_to_enter
+from resight.workflows.detection.settings import Detection, detection_of
 
 if TYPE_CHECKING:
     from resight.inference.describing import Describer
@@ -72,15 +74,27 @@ class Catalog:
         *,
         model: str | Path | None = None,
         markings: bool | None = None,
+        detect: bool | Detection = False,
         bursts: bool = False,
         overwrite: bool = False,
         options: ReadOptions | None = None,
         on_progress: Progress | None = None,
     ) -> Outcome:
-        """Add photos with their names. The first add settles `model` and `markings`."""
-        table = read_dataset(data, replace(options or ReadOptions(), assume_folders=False)).table
+        """Add photos with their names. The first add settles `model` and `markings`.
+
+        With `detect`, it adds the animals that are found in the files that the catalogue does not hold yet.
+        """
+        options = replace(options or ReadOptions(), assume_folders=False, sample_videos=not detect)
+        table = read_dataset(data, options).table
         if is_from_identify(table):
             raise InputError("This table comes from identify. Enter it with `resight catalog apply`.")
+        if detection := detection_of(detect):
+            held = self.path.exists() and self.path.stat().st_size and not models.is_empty(self.store)
+            if held:
+                self._check_unchanged(model, markings)  # a refusal should not come after the slow part
+            table = boxes_to_enter(table, detection, self.store if held else None)
+            if table.empty:
+                return Outcome()
         table = with_exif_times(table)
         table, claims = claims_of(with_bursts_as_encounters(table) if bursts else table)
         entries = entries_of(table, claims)

@@ -11,7 +11,8 @@ import pandas as pd
 from resight.catalog.answer_columns import PHOTO_CHECK, is_from_identify, names_aside, photo_checks
 from resight.data.cells import BadCell
 from resight.data.dates import parse_date
-from resight.data.reading import ReadOptions, read_dataset
+from resight.data.reading import ReadOptions, read_dataset, without_assumed_names
+from resight.data.table import EMPTY, is_empty
 from resight.data.times import with_bursts_as_encounters, with_exif_times
 from resight.data.writing import write_table
 from resight.errors import InputError
@@ -20,11 +21,13 @@ from resight.matching.trials import FEWEST_INDIVIDUALS, FEWEST_REPEATS
 from resight.messages import say
 from resight.reports.evidence import write_evidence
 from resight.workflows.catalog import Catalog
+from resight.workflows.detection.finding import find_boxes
+from resight.workflows.detection.settings import Detection, detection_of
 from resight.workflows.identification.answers import LISTED, Answer
 from resight.workflows.identification.filters import Scope
 from resight.workflows.identification.identifier import Identifier
 from resight.workflows.identification.outputs import protect_work
-from resight.workflows.outputs import check_names
+from resight.workflows.outputs import check_names, remember
 
 _RANKS = ["", *(f"_{rank}" for rank in range(2, LISTED + 1))]
 _COLUMNS = ["decision", *(name + rank for rank in _RANKS for name in ("match", "probability")), "group"]
@@ -35,6 +38,7 @@ def identify(
     data: str | Path | pd.DataFrame,
     out: str | Path | None = None,
     *,
+    detect: bool | Detection = False,
     local: bool = True,
     report: str | Path | None = None,
     error: float = 0.05,
@@ -49,7 +53,8 @@ def identify(
 
     At most `error` of the `known` answers and twice that of the `new` ones are meant to be wrong, if about
     `strangers` of the photos show new animals. The catalogue is not changed. The returned table also has
-    `_file`, where each photo is, so that `apply` finds them.
+    `_file`, where each photo is, so that `apply` finds them. With `detect`, the rows are those of
+    `resight.detect`, and the decision for a picture with no animal is `empty`.
     """
     options, tolerance = options or ReadOptions(), Tolerance(error, strangers)
     days = (_day(day, options.date_order) for day in (since, until))
@@ -57,31 +62,31 @@ def identify(
     check_names(catalog, data, out=out, report=report)
     with Catalog(catalog) as opened:
         store = opened.store
-        # The subfolders of photos that are yet to be identified are no names, unless the user says so.
-        is_folder = not isinstance(data, pd.DataFrame) and Path(data).expanduser().is_dir()
-        dataset = read_dataset(
-            data, replace(options, folders=options.folders or "none") if is_folder else options
-        )
+        dataset = read_dataset(data, without_assumed_names(data, replace(options, sample_videos=not detect)))
         if is_from_identify(dataset.table):
             raise InputError(
                 "This table comes from identify, and a yes or no in it is about its old match. Enter it with "
                 "`resight catalog apply`, or give identify the photos or the table that it was made from."
             )
-        protect_work(out, dataset.table)
-        checks = photo_checks(dataset.table)
-        table = with_bursts_as_encounters(with_exif_times(dataset.table)) if bursts else dataset.table
+        protect_work(out)
         identifier = Identifier(store, opened.describer(), local, tolerance)
+        rows = find_boxes(dataset.table, detection) if (detection := detection_of(detect)) else dataset.table
+        rows = with_bursts_as_encounters(with_exif_times(rows)) if bursts else rows
+        protect_work(out, rows)
+        checks, animals = photo_checks(rows), np.flatnonzero(~is_empty(rows))
         if local and not identifier.local:
             say("This catalogue keeps no markings, so only vectors are compared.")
-        answers = identifier.identify(table, scope)
-        notes = _notes(identifier, len(table) - len(answers))
+        found = identifier.identify(rows.iloc[animals].reset_index(drop=True), scope) if len(animals) else {}
+        answers = {int(animals[place]): answer for place, answer in found.items()}
+        notes = _notes(identifier, len(animals) - len(answers), len(rows) - len(animals))
         notes += dict.fromkeys(answer.note for answer in answers.values() if answer.note)
         for note in notes:
             say(note)
-        table = _with_answers(table, answers).assign(**{PHOTO_CHECK: checks})
+        table = _with_answers(rows, answers).assign(**{PHOTO_CHECK: checks})
         if out is not None:
-            protect_work(out, dataset.table)  # a person may have saved a review meanwhile
+            protect_work(out, rows)  # a person may have saved a review meanwhile
             write_table(table, out)
+            remember(out)
         if report is not None:
             write_evidence(Path(report), dataset.name, table, answers, store, tolerance.error, notes)
             say(f"Report: {report}")
@@ -96,9 +101,11 @@ def _day(day: str | date | None, order: str | None) -> pd.Timestamp | None:
     return None if parsed is None else pd.Timestamp(parsed)
 
 
-def _notes(identifier: Identifier, unreadable: int) -> list[str]:
+def _notes(identifier: Identifier, unreadable: int, empty: int) -> list[str]:
     snapshot = identifier.refresh()
     notes = [f"{unreadable:,} pictures could not be read. Their rows say review."] if unreadable else []
+    if empty:
+        notes.append(f"No animal was found in {empty:,} picture(s). Their rows say {EMPTY}.")
     if snapshot.named.empty:
         notes.append("The catalogue has no named sightings yet, so there is nobody to match.")
     for shelf in snapshot.shelves:
@@ -128,8 +135,8 @@ def _notes(identifier: Identifier, unreadable: int) -> list[str]:
 
 def _with_answers(table: pd.DataFrame, answers: Mapping[int, Answer]) -> pd.DataFrame:
     rows = []
-    for position in range(len(table)):
-        row: dict[str, object] = {"decision": "review"}
+    for position, empty in enumerate(is_empty(table)):
+        row: dict[str, object] = {"decision": EMPTY if empty else "review"}
         if answer := answers.get(position):
             row = {"decision": answer.decision, "group": answer.group}
             for rank, candidate in zip(_RANKS, answer.candidates, strict=False):
