@@ -13,6 +13,7 @@ from resight.errors import InputError
 from resight.models.card import ModelCard
 from resight.models.folder import save_folder
 from resight.models.sources import find_model
+from resight.models.text_reader import TextReader
 
 PIXELS = np.random.default_rng(0).integers(256, size=(3, 32, 32, 3), dtype=np.uint8)
 TEXTS = ["a red animal", "the pale animal with a blue tag"]
@@ -42,6 +43,7 @@ def test_vectors_equal_those_of_transformers(published):
     expected = theirs(pixel_values=images, **inputs)
     np.testing.assert_allclose(model.embed(PIXELS), F.normalize(expected.image_embeds), atol=1e-5)
     np.testing.assert_allclose(model.embed_texts(TEXTS), F.normalize(expected.text_embeds), atol=1e-5)
+    np.testing.assert_allclose([*map(TextReader(folder).read, TEXTS)], expected.text_embeds, atol=1e-5)
 
 
 def test_case_spacing_and_company_do_not_change_a_description(published):
@@ -61,6 +63,19 @@ def test_a_folder_at_another_size_needs_nothing_else(published, tmp_path):
         texts = F.normalize(network.backbone.embed_texts(TEXTS))
     np.testing.assert_allclose(model.embed(pixels), pictures, atol=1e-5)
     np.testing.assert_allclose(model.embed_texts([text.upper() for text in TEXTS]), texts, atol=1e-5)
+    reader = TextReader(tmp_path / "run")
+    np.testing.assert_allclose([*map(reader.read, TEXTS)], texts, atol=1e-5)
+    assert reader.fingerprint != TextReader(tmp_path / "gone").fingerprint
+
+
+def test_plain_gelu_and_half_precision_are_read_alike_in_numpy(tiny_siglip, tmp_path):
+    folder = shutil.copytree(tiny_siglip, tmp_path / "model")
+    config = (folder / "config.json").read_text()
+    (folder / "config.json").write_text(config.replace("gelu_pytorch_tanh", "gelu"))
+    tensors = load_file(f"{tiny_siglip}/model.safetensors")
+    save_file({name: tensor.bfloat16() for name, tensor in tensors.items()}, folder / "model.safetensors")
+    expected = resight.load_model(folder).embed_texts(TEXTS)
+    np.testing.assert_allclose([*map(TextReader(folder).read, TEXTS)], expected, atol=1e-6)
 
 
 def test_a_long_description_is_cut_before_its_closing_token_and_said_to_be(tiny_siglip, capsys):
@@ -86,6 +101,7 @@ def test_other_forms_of_weights(tiny_siglip, tmp_path, form):
         (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
     names = {resight.load_model(model).engine.fingerprint() for model in (folder, tiny_siglip)}
     assert len(names) == 1
+    assert TextReader(folder).fingerprint == TextReader(tiny_siglip).fingerprint
 
 
 @pytest.mark.parametrize(
@@ -106,6 +122,8 @@ def test_a_broken_model_is_explained(tiny_siglip, tmp_path, file, content, compl
     (folder / file).write_text(content) if content else (folder / file).unlink()
     with pytest.raises(InputError, match=complaint):
         resight.load_model(folder)
+    with pytest.raises(InputError, match=complaint.removeprefix("timm, ")):
+        TextReader(folder).read("red")
 
 
 def test_pickled_objects_are_refused(tiny_siglip, tmp_path):

@@ -83,7 +83,7 @@ def test_a_body_past_its_limit_is_refused_unread(client):
 
 def test_a_taken_port_and_a_wrong_model_leave_no_catalogue(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="another --port"):
-        server.serve(tmp_path / "new.resight", "127.0.0.1", taken.getsockname()[1], None, None)
+        server.serve(tmp_path / "new.resight", "127.0.0.1", taken.getsockname()[1], None, None, None)
     with pytest.raises(InputError):
-        server.serve(tmp_path / "new.resight", "127.0.0.1", 0, str(tmp_path), None)
+        server.serve(tmp_path / "new.resight", "127.0.0.1", 0, str(tmp_path), None, None)
     assert not (tmp_path / "new.resight").exists()

@@ -12,26 +12,46 @@ from resight.catalog.store import Store
 PURPOSE = "search"
 
 
-def unindexed(store: Store, fingerprint: str) -> list[int]:
-    query = """SELECT id FROM sightings s WHERE NOT EXISTS (
-        SELECT 1 FROM features WHERE purpose = ? AND fingerprint = ? AND digest = s.digest) ORDER BY id"""
-    return [row[0] for row in store.rows(query, PURPOSE, fingerprint)]
+class SearchVectors:
+    """Those of one model. Threads may share one."""
 
+    def __init__(self, store: Store, fingerprint: str) -> None:
+        self._store, self._key = store, (PURPOSE, fingerprint)
+        self._whole_at = -1  # the last revision at which every sighting had a vector
+        self._held = -1, np.empty(0, int), np.empty((0, 0), np.float32)
 
-def thumbnails(store: Store, sightings: Sequence[int]) -> dict[str, bytes]:
-    """By digest, without those of sightings that have been removed meanwhile."""
-    query = "SELECT digest, jpeg FROM sightings JOIN thumbnails USING (digest) WHERE id = ?"
-    return {digest: jpeg for number in sightings for digest, jpeg in store.rows(query, number)}
+    def unindexed(self) -> list[int]:
+        if (revision := self._store.revision) == self._whole_at:
+            return []
+        query = """SELECT id FROM sightings s WHERE NOT EXISTS (
+            SELECT 1 FROM features WHERE purpose = ? AND fingerprint = ? AND digest = s.digest) ORDER BY id"""
+        sightings = [row[0] for row in self._store.rows(query, *self._key)]
+        if not sightings:
+            self._whole_at = revision
+        return sightings
 
+    def thumbnails(self, sightings: Sequence[int]) -> dict[str, bytes]:
+        """By digest, without those of sightings that have been removed meanwhile."""
+        query = "SELECT digest, jpeg FROM sightings JOIN thumbnails USING (digest) WHERE id = ?"
+        return {digest: jpeg for number in sightings for digest, jpeg in self._store.rows(query, number)}
 
-def keep(store: Store, fingerprint: str, digests: Sequence[str], vectors: np.ndarray) -> None:
-    with store.transaction():
-        for digest, vector in zip(digests, vectors.astype("<f4"), strict=True):
-            values = (PURPOSE, fingerprint, digest, vector.tobytes())
-            store.rows("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)", *values)
+    def keep(self, digests: Sequence[str], vectors: np.ndarray) -> None:
+        with self._store.transaction():
+            for digest, vector in zip(digests, vectors.astype("<f4"), strict=True):
+                values = (*self._key, digest, vector.tobytes())
+                self._store.rows("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?)", *values)
 
-
-def cosines(store: Store, fingerprint: str, vector: np.ndarray) -> dict[int, float]:
-    """By sighting, for those that are indexed."""
-    stored = store.features(PURPOSE, fingerprint)
-    return {number: float(np.frombuffer(data, "<f4") @ vector) for number, data in stored}
+    def best(self, vector: np.ndarray, top: int) -> dict[int, float]:
+        """The cosines of the indexed sightings that fit best, by number and in order."""
+        revision = self._store.revision
+        held_at, numbers, matrix = self._held
+        if held_at != revision:
+            is_whole = self._whole_at == revision  # storing a vector is no revision
+            stored = dict(self._store.features(*self._key))
+            numbers = np.array(list(stored), int)
+            matrix = np.frombuffer(b"".join(stored.values()), "<f4").reshape(-1, len(vector))
+            if is_whole:
+                self._held = revision, numbers, matrix
+        cosines = matrix @ vector
+        order = np.argsort(-cosines, kind="stable")[:top]
+        return {int(numbers[place]): round(float(cosines[place]), 4) for place in order}

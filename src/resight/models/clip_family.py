@@ -1,22 +1,18 @@
-"""CLIP, SigLIP and SigLIP 2 as Transformers saves them, read without importing Transformers."""
+"""CLIP, SigLIP and SigLIP 2 as Transformers saves them, read with neither it nor PyTorch."""
 
 import math
 import re
-from typing import Any
+from typing import Any, Literal
 
-import torch
-from pydantic import ValidationError
-from timm.data import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
-from torch import Tensor, nn
+from pydantic import PositiveFloat, PositiveInt, ValidationError
 
 from resight.errors import InputError
-from resight.models.card import Architecture, ModelCard, describe_faults
-from resight.models.folder import check_tensors
+from resight.models.card import Architecture, ModelCard, Strict, describe_faults
 from resight.models.repositories import Repository
-from resight.models.towers import Shape, Towers, hollow_towers
 from resight.models.words import TOKENIZER, Words
 
-MODEL_TYPES = {"clip": "clip", "siglip": "siglip", "siglip2": "siglip"}  # to families
+FAMILIES = ("clip", "siglip")  # what `Architecture.backbone` says
+_MODEL_TYPES = {"clip": "clip", "siglip": "siglip", "siglip2": "siglip"}  # to families
 
 # A config.json leaves out what equals these defaults of Transformers.
 _BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
@@ -29,6 +25,7 @@ _DEFAULTS = {
     ("siglip", "vision"): _SIGLIP | {"image_size": 224, "patch_size": 16},
     ("siglip", "text"): _SIGLIP | {"vocab_size": 32000, "max_position_embeddings": 64},
 }
+_CLIP_COLOURS = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
 _NEW_NAMES = {
     r"^vision_model\.embeddings\.patch_embedding": "pictures.patch_embed.proj",
     r"^vision_model\.embeddings\.position_embedding\.weight": "pictures.pos_embed",
@@ -51,8 +48,32 @@ _NEW_NAMES = {
 }
 
 
-def read_family_card(repository: Repository, config: dict[str, Any]) -> ModelCard:
-    family = MODEL_TYPES[config["model_type"]]
+class Stack(Strict):
+    width: PositiveInt
+    depth: PositiveInt
+    heads: PositiveInt
+    hidden: PositiveInt
+    activation: Literal["gelu", "gelu_tanh", "quick_gelu"]
+    eps: PositiveFloat
+
+
+class Shape(Strict):
+    """What `Architecture.backbone_arguments` says."""
+
+    pictures: Stack
+    texts: Stack
+    side: PositiveInt
+    patch: PositiveInt
+    vocabulary: PositiveInt
+    length: PositiveInt
+    dimensions: PositiveInt
+
+
+def read_family_card(repository: Repository) -> ModelCard | None:
+    """None for a model of another kind."""
+    config = repository.settings("config.json")
+    if (family := _MODEL_TYPES.get(str(config.get("model_type")))) is None:
+        return None
     vision, text = (
         _DEFAULTS[family, tower] | (config.get(f"{tower}_config_dict") or config.get(f"{tower}_config") or {})
         for tower in ("vision", "text")
@@ -60,7 +81,7 @@ def read_family_card(repository: Repository, config: dict[str, Any]) -> ModelCar
     if config["model_type"] == "siglip2":  # NaFlex, which has no size of its own but its grid of positions
         vision["image_size"] = vision["patch_size"] * math.isqrt(vision.get("num_patches", 256))
     colours = repository.settings("preprocessor_config.json")
-    mean, std = (OPENAI_CLIP_MEAN, OPENAI_CLIP_STD) if family == "clip" else [(0.5, 0.5, 0.5)] * 2
+    mean, std = _CLIP_COLOURS if family == "clip" else [(0.5, 0.5, 0.5)] * 2
     try:
         shape = Shape(
             pictures=_stack(vision),
@@ -95,22 +116,7 @@ def _stack(config: dict[str, Any]) -> Any:
     }
 
 
-def load_towers(repository: Repository, architecture: Architecture) -> Towers:
-    """Without `architecture.text`, only the picture tower gets its weights."""
-    towers = hollow_towers(architecture)
-    parts = nn.ModuleDict({"pictures": towers.pictures})
-    if architecture.text:
-        parts.update({"projection": towers.projection, "text": towers.text})
-        towers.text.words = _words(repository, len(towers.text.positions), towers.text.causal)
-    renamed = {_new_name(name): tensor for name, tensor in repository.tensors().items()}
-    found = {name: tensor for name, tensor in renamed.items() if name.partition(".")[0] in parts}
-    found = _as_timm(found, towers.pictures.patch_embed.patch_size)
-    check_tensors(parts.state_dict(), found, f"The weights of {repository.name} do not fit its config.json")
-    parts.load_state_dict({name: tensor.float() for name, tensor in found.items()}, assign=True)
-    return towers
-
-
-def _words(repository: Repository, length: int, causal: bool) -> Words:
+def published_words(repository: Repository, length: int, causal: bool) -> Words:
     if (file := repository.file(TOKENIZER)) is None:
         raise InputError(f"{repository.name} has no {TOKENIZER}. Copy in that of the model it started from.")
     if causal:
@@ -121,28 +127,7 @@ def _words(repository: Repository, length: int, causal: bool) -> Words:
     return Words.published(file, length, padding["content"] if isinstance(padding, dict) else padding)
 
 
-def _new_name(name: str) -> str:
+def new_name(name: str) -> str:
     for old, new in _NEW_NAMES.items():
         name = re.sub(old, new, name)
     return name
-
-
-def _as_timm(found: dict[str, Tensor], patch: tuple[int, int]) -> dict[str, Tensor]:
-    """timm joins a block's queries, keys and values, and keeps the pooling's query apart."""
-    tensors = {}
-    for name, tensor in found.items():
-        if ".self_attn.q_proj." in name:
-            three = [found.get(name.replace("q_proj", f"{part}_proj")) for part in "qkv"]
-            joined = torch.cat([part for part in three if part is not None])
-            tensors[name.replace("self_attn.q_proj", "attn.qkv")] = joined
-        elif ".attention.in_proj_" in name:
-            query, rest = tensor.tensor_split([len(tensor) // 3])
-            tensors[name.replace("attention.in_proj_", "q.")] = query.clone()
-            tensors[name.replace("attention.in_proj_", "kv.")] = rest.clone()
-        elif name in ("pictures.cls_token", "pictures.pos_embed"):
-            tensors[name] = tensor.view(1, -1, tensor.shape[-1])
-        elif name == "pictures.patch_embed.proj.weight" and tensor.ndim == 2:  # NaFlex's is a linear layer
-            tensors[name] = tensor.unflatten(1, (*patch, -1)).permute(0, 3, 1, 2).contiguous()
-        elif ".self_attn." not in name:
-            tensors[name] = tensor
-    return tensors

@@ -10,9 +10,10 @@ from resight.errors import InputError
 from resight.files import replacing, write_text
 from resight.models.backbones import JointBackbone
 from resight.models.card import CARD, Architecture, ModelCard
+from resight.models.clip_family import FAMILIES
 from resight.models.network import Network
 from resight.models.pretrained import create_timm_model
-from resight.models.towers import FAMILIES, Towers, hollow_towers
+from resight.models.towers import Towers, hollow_towers
 from resight.models.words import TOKENIZER, Words
 
 WEIGHTS = "model.safetensors"

@@ -18,7 +18,7 @@ from resight.models.card import Architecture, ModelCard
 from resight.models.repositories import first_line
 
 DEFAULT_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
-_ALIASES = {"default": DEFAULT_BACKBONE} | {
+ALIASES = {"default": DEFAULT_BACKBONE} | {
     f"facebook/dinov2-{size}": f"vit_{size}_patch14_dinov2.lvd142m" for size in ("small", "base", "large")
 }
 _DINOV2_SIZE = (224, 224)  # its published 518 px costs seven times as much
@@ -33,17 +33,10 @@ class Pretrained:
     cached_weights: str | None = None
 
 
-def names_repository(name: str) -> bool:
-    """Whether only its config.json can tell what model this is."""
-    if name in _ALIASES or name.startswith(("hf-hub:", "timm/")):
-        return False
-    return Path(name).is_dir() or (name.count("/") == 1 and not Path(name).parent.is_dir())
-
-
 def find_pretrained(name: str) -> Pretrained:
     """Look up a timm name, a Hugging Face repository in timm's format, or a folder holding one."""
-    known = _ALIASES.get(name, name).removeprefix("hf-hub:").removeprefix("timm/")
-    if Path(name).is_dir() and name not in _ALIASES:
+    known = ALIASES.get(name, name).removeprefix("hf-hub:").removeprefix("timm/")
+    if Path(name).is_dir() and name not in ALIASES:
         source = f"local-dir:{name}"
     elif timm.is_model(known):
         return _from_registry(known)

@@ -3,20 +3,29 @@
 import json
 import os
 import pickle
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-import torch
+import numpy as np
 from huggingface_hub import hf_hub_download, metadata_load, try_to_load_from_cache
 from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
-from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
+from safetensors import SafetensorError, safe_open
 
 from resight.errors import InputError
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def names_repository(name: str) -> bool:
+    """Whether only its config.json can tell what model this is."""
+    if name.startswith(("hf-hub:", "timm/")):
+        return False
+    return Path(name).is_dir() or (name.count("/") == 1 and not Path(name).parent.is_dir())
 
 
 @dataclass(frozen=True)
@@ -50,8 +59,11 @@ class Repository:
         readme = self.file("README.md")
         return str(((readme and metadata_load(readme)) or {}).get("license") or "not stated")
 
-    def tensors(self) -> dict[str, Tensor]:
+    def tensors(self) -> dict[str, "Tensor"]:
         """Mapped from the files, so that only those that are used get read."""
+        import torch
+        from safetensors.torch import load_file
+
         try:
             if file := self.file("model.safetensors"):
                 return load_file(file)
@@ -65,6 +77,29 @@ class Repository:
                 f"The weights of {self.name} are damaged, or hold more than tensors ({first_line(error)})."
             ) from error
         raise InputError(f"{self.name} has neither model.safetensors nor pytorch_model.bin.")
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The weights as float32. Only the rarer forms, and damaged files, have to wait for PyTorch."""
+        if file := self.file("model.safetensors"):
+            with suppress(SafetensorError, ValueError):
+                return _mapped(file)
+        tensors = self.tensors().items()
+        return {name: tensor.float().numpy() for name, tensor in tensors if tensor.is_floating_point()}
+
+
+def _mapped(file: Path) -> dict[str, np.ndarray]:
+    """The library checks the file, but its own NumPy loader would copy all of it."""
+    with safe_open(file, "numpy"):
+        content = np.asarray(np.memmap(file, mode="r"))
+    start = 8 + int.from_bytes(content[:8].tobytes(), "little")
+    arrays = {}
+    for name, entry in json.loads(content[8:start].tobytes()).items():
+        if name == "__metadata__" or entry["dtype"] == "I64":
+            continue
+        if entry["dtype"] != "F32":
+            raise ValueError(entry["dtype"])
+        arrays[name] = content[start:][slice(*entry["data_offsets"])].view("<f4").reshape(entry["shape"])
+    return arrays
 
 
 def first_line(error: Exception) -> str:

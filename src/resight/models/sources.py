@@ -8,12 +8,13 @@ from torch import nn
 from resight.errors import InputError
 from resight.models.backbones import GEM_POWER, JointBackbone, TokenBackbone
 from resight.models.card import CARD, Architecture, ModelCard, read_card
-from resight.models.clip_family import MODEL_TYPES, load_towers, read_family_card
+from resight.models.clip_family import read_family_card
 from resight.models.exports import is_export
 from resight.models.folder import load_folder
 from resight.models.network import Network
-from resight.models.pretrained import Pretrained, create_timm_model, find_pretrained, names_repository
-from resight.models.repositories import Repository
+from resight.models.pretrained import ALIASES, Pretrained, create_timm_model, find_pretrained
+from resight.models.repositories import Repository, names_repository
+from resight.models.tower_loading import load_towers
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,8 @@ def find_model(name: str | Path) -> ModelSource:
             raise InputError(
                 f"{path} holds no {CARD}. If its training was interrupted, run the same command again."
             )
-    if names_repository(str(name)):
-        repository = Repository(str(name))
-        if (config := repository.settings("config.json")).get("model_type") in MODEL_TYPES:
-            return ModelSource(read_family_card(repository, config), repository)
+    repository = Repository(str(name))
+    if name not in ALIASES and names_repository(str(name)) and (card := read_family_card(repository)):
+        return ModelSource(card, repository)
     pretrained = find_pretrained(str(name))
     return ModelSource(pretrained.card, pretrained)

@@ -2,50 +2,28 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
 from timm.layers import get_act_layer
 from timm.models import VisionTransformer
 from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
-from resight.models.card import Architecture, Strict
+from resight.models.card import Architecture
+from resight.models.clip_family import Shape, Stack
 from resight.models.hardware import mixed_precision
 from resight.models.words import Words
 
-FAMILIES = ("clip", "siglip")  # what `Architecture.backbone` says
 
-
-class Stack(Strict):
-    width: PositiveInt
-    depth: PositiveInt
-    heads: PositiveInt
-    hidden: PositiveInt
-    activation: Literal["gelu", "gelu_tanh", "quick_gelu"]
-    eps: PositiveFloat
-
-    def block_arguments(self) -> dict[str, Any]:
-        return {
-            "num_heads": self.heads,
-            "mlp_ratio": (self.hidden + 0.5) / self.width,  # timm rounds the product down
-            "qkv_bias": True,
-            "act_layer": get_act_layer(self.activation),
-            "norm_layer": partial(nn.LayerNorm, eps=self.eps),
-        }
-
-
-class Shape(Strict):
-    """What `Architecture.backbone_arguments` says."""
-
-    pictures: Stack
-    texts: Stack
-    side: PositiveInt
-    patch: PositiveInt
-    vocabulary: PositiveInt
-    length: PositiveInt
-    dimensions: PositiveInt
+def _block_arguments(stack: Stack) -> dict[str, Any]:
+    return {
+        "num_heads": stack.heads,
+        "mlp_ratio": (stack.hidden + 0.5) / stack.width,  # timm rounds the product down
+        "qkv_bias": True,
+        "act_layer": get_act_layer(stack.activation),
+        "norm_layer": partial(nn.LayerNorm, eps=stack.eps),
+    }
 
 
 class TextTower(nn.Module):
@@ -59,7 +37,7 @@ class TextTower(nn.Module):
         stack, self.causal = shape.texts, causal
         self.tokens = nn.Parameter(torch.empty(shape.vocabulary, stack.width))
         self.positions = nn.Parameter(torch.empty(shape.length, stack.width))
-        self.blocks = nn.ModuleList(Block(stack.width, **stack.block_arguments()) for _ in range(stack.depth))
+        self.blocks = nn.ModuleList(Block(stack.width, **_block_arguments(stack)) for _ in range(stack.depth))
         self.norm = nn.LayerNorm(stack.width, stack.eps)
         self.projection = nn.Linear(stack.width, shape.dimensions, bias=not causal)
 
@@ -107,7 +85,7 @@ def hollow_towers(architecture: Architecture) -> Towers:
             class_token=is_clip,
             pre_norm=is_clip,
             weight_init="skip",
-            **shape.pictures.block_arguments(),
+            **_block_arguments(shape.pictures),
         )
         projection = nn.Linear(shape.pictures.width, shape.dimensions, False) if is_clip else nn.Identity()
         return Towers(pictures, projection, TextTower(shape, causal=is_clip), shape.dimensions)

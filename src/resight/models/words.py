@@ -45,7 +45,7 @@ class Words:
 
     def encode(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Token numbers [N, L], and the place of each description's closing token."""
-        encodings = self._tokenizer.encode_batch([" ".join(text.split()) for text in texts])
+        encodings = self._tokenizer.encode_batch([_tidy(text) for text in texts])
         cut = [text for text, encoding in zip(texts, encodings, strict=True) if encoding.overflowing]
         if cut and not self._has_warned:
             say(f"Descriptions are cut to this model's {self._limit}, such as: {cut[0][:60]}…")
@@ -54,13 +54,17 @@ class Words:
         return np.array([encoding.ids for encoding in encodings], np.int64), np.array(ends, np.int64)
 
     def require_whole(self, text: str) -> None:
-        if self._tokenizer.encode(" ".join(text.split())).overflowing:
+        if self._tokenizer.encode(_tidy(text)).overflowing:
             raise InputError(f"The description is longer than this model's {self._limit}. Shorten it.")
 
     @property
     def _limit(self) -> str:
         length = self._tokenizer.truncation["max_length"]
         return f"{length} tokens (about {length * 3 // 4} English words)"
+
+
+def _tidy(text: str) -> str:
+    return " ".join(text.encode(errors="replace").decode().split())  # the library takes only valid Unicode
 
 
 def _read_tokenizer(file: Path) -> Any:

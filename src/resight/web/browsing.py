@@ -25,6 +25,8 @@ class Status(Read):
     unnamed: int
     adding: Progress | None
     matching: Progress | None
+    indexing: Progress | None
+    search_model: str
     fault: str | None
     most_photo_bytes: int
 
@@ -71,7 +73,9 @@ def status(bench: Bench) -> Status:
         unnamed=browsing.count_unnamed(store),
         adding=bench.intake.underway(),
         matching=bench.queue.progress,
-        fault=bench.queue.fault or bench.doubts.fault,
+        indexing=bench.searches.progress,
+        search_model=bench.searches.model,
+        fault=bench.queue.fault or bench.doubts.fault or bench.searches.fault,
         most_photo_bytes=MOST_BYTES,
     )
 

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from resight.catalog.editing import Stale
 from resight.errors import InputError
 from resight.messages import say
-from resight.web import browsing, deciding, matching, transfers
+from resight.web import browsing, deciding, matching, searching, transfers
 from resight.web.guard import Access, Guard, is_loopback
 from resight.workflows.app.workbench import Workbench
 from resight.workflows.catalog import Catalog
@@ -30,14 +30,16 @@ in plain words. Photos travel as the body of a request, and no call takes a path
 mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say otherwise, and modules then fail
 
 
-def serve(path: Path, host: str, port: int, model: str | None, markings: bool | None) -> None:
+def serve(
+    path: Path, host: str, port: int, model: str | None, markings: bool | None, search_model: str | None
+) -> None:
     """Run until Ctrl+C."""
     access = Access(host, token_for(host))
     with listening(host, port) as listener, Catalog(path) as catalog:
         if not catalog.path.exists():
             say(f"There is no catalogue {path} yet, so this starts one.")
         catalog.start(model, markings=markings)
-        with Workbench(catalog) as bench:
+        with Workbench(catalog, search_model) as bench:
             if not is_loopback(host):
                 say("Whoever has this address can change the catalogue, and the connection is not encrypted.")
             say("Open this address in a browser. Ctrl+C stops the server.")
@@ -49,7 +51,7 @@ def create_app(bench: Workbench, access: Access) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="Resight", version="1", description=_ABOUT, docs_url=None, redoc_url=None)
     app.state.bench = bench
-    for routes in (matching, browsing, deciding, transfers):
+    for routes in (matching, searching, browsing, deciding, transfers):
         app.include_router(routes.router, prefix="/api")
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
     app.get("/docs", include_in_schema=False)(lambda: FileResponse(_STATIC / "docs.html"))

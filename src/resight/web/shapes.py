@@ -42,6 +42,7 @@ class Sighting(BaseModel):
     number: int
     identity: str | None
     file_name: str
+    frame: int | None = Field(description="From 0, if the file is a video.")
     photo_size: tuple[int, int] = Field(description="Width and height of the upright photo.")
     bbox: tuple[float, ...] | None = Field(description="x, y, width and height in its pixels.")
     side: str | None

@@ -7,22 +7,24 @@ import individual from "./pages/individual.js";
 import individuals from "./pages/individuals.js";
 import overview from "./pages/overview.js";
 import review from "./pages/review.js";
+import search from "./pages/search.js";
 import unnamed from "./pages/unnamed.js";
 import { undoLast } from "./parts/decisions.js";
 import { emptyState, h, link, number } from "./parts/dom.js";
 import { setGlobalKeys, setPageKeys, showKeys } from "./parts/keys.js";
 import { go } from "./parts/places.js";
-import { onStatus, refreshStatus, status } from "./parts/status.js";
+import { onStatus, refreshStatus, status, underway } from "./parts/status.js";
 import { complain } from "./parts/toast.js";
 import { acceptDrops } from "./parts/uploader.js";
 
-const PAGES = { add, checks, groups, history, individual, individuals, overview, review, unnamed };
+const PAGES = { add, checks, groups, history, individual, individuals, overview, review, search, unnamed };
 const TABS = [
   ["overview", "Overview", "o"],
   ["add", "Add photos", "a"],
   ["groups", "Groups", "g"],
   ["review", "Review", "r"],
   ["individuals", "Individuals", "i"],
+  ["search", "Search", "s"],
   ["checks", "Checks", "c"],
   ["history", "History", "h"],
 ];
@@ -59,16 +61,16 @@ async function show() {
 }
 
 function showStatus() {
-  const { adding, matching, unnamed, fault } = status;
+  const { unnamed, fault } = status;
   const [activity, trouble] = ["activity", "trouble"].map((id) => document.getElementById(id));
-  const work = adding ?? matching;
+  const [work, doing, place] = underway() ?? [];
   document.getElementById("catalog").textContent = status.catalog;
   waiting.textContent = unnamed ? number(unnamed) : "";
   activity.hidden = !work;
   if (work) {
-    activity.href = adding ? "#/add" : "#/review";
+    activity.href = place;
     activity.replaceChildren(
-      `${adding ? "Adding" : "Matching"} ${number(work.done)} of ${number(work.total)}`,
+      `${doing} ${number(work.done)} of ${number(work.total)}`,
       h("progress", { value: work.done, max: work.total }),
     );
   }

@@ -15,6 +15,6 @@ def enlarged_jpeg(store: Store, number: int, whole_photo: bool = False) -> bytes
     sighting = browsing.sighting(store, number)
     require_photo(sighting)
     encoded = io.BytesIO()
-    picture = Picture(sighting.file, None if whole_photo else sighting.bbox)
+    picture = Picture(sighting.file, None if whole_photo else sighting.bbox, sighting.frame)
     thumbnail(picture, _LONGEST_SIDE).save(encoded, "JPEG", quality=90)
     return encoded.getvalue()

@@ -12,13 +12,14 @@ from resight.workflows.app.intake import Intake
 from resight.workflows.app.opinions import Opinions
 from resight.workflows.app.overview import Overviews
 from resight.workflows.app.queue import Queue
+from resight.workflows.app.searches import Searches
 from resight.workflows.catalog import Catalog
 
 
 class Workbench:
     """The background work runs inside a `with` block. Threads may share one."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, search_model: str | None = None) -> None:
         self.catalog, self.store = catalog, catalog.store
         self.key = hashlib.sha256(bytes(catalog.path.resolve())).hexdigest()[:16]
         self.adviser = Adviser(catalog)
@@ -29,11 +30,12 @@ class Workbench:
         self.intake = Intake(catalog)
         self.overviews = Overviews(self.store)
         self.downloads = Downloads(catalog, self.queue)
+        self.searches = Searches(self.store, search_model)
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
         self._running.callback(self.downloads.clear)
-        for worker in (self.adviser.identifiers, self.queue, self.doubts, self.intake):
+        for worker in (self.adviser.identifiers, self.queue, self.doubts, self.intake, self.searches):
             self._running.enter_context(worker)
         return self
 

@@ -1,7 +1,7 @@
 // Two sightings side by side, with the marks that they share.
 import { get } from "./api.js";
 import { showForm } from "./dialogs.js";
-import { button, fill, h, moment, SIDES, svg } from "./dom.js";
+import { button, fileOf, fill, h, moment, SIDES, svg } from "./dom.js";
 import { press } from "./keys.js";
 import { status } from "./status.js";
 import { Viewer, zoomKeys } from "./viewer.js";
@@ -10,12 +10,13 @@ const COLOURS = ["#ffd23f", "#ff6b9d", "#4cc9f0", "#9dff5c", "#ff9f43", "#c9a0ff
 const MOST_MARKS = 30;
 let showsMarks = false;
 
-export function facts({ date, site, side, species, file_name }) {
+export function facts(sighting) {
+  const { date, site, side, species } = sighting;
   const known = [date && moment(date), site, side && `${SIDES[side]} side`, species].filter(Boolean);
   return h(
     "p.facts",
     known.map((fact) => h("span", fact)),
-    h("span.file", { title: file_name }, file_name),
+    h("span.file", { title: fileOf(sighting) }, fileOf(sighting)),
   );
 }
 

@@ -39,6 +39,8 @@ export const emptyState = (title, text, ...actions) =>
 export const heading = (title, intro, ...actions) =>
   h("header.heading", h("div", h("h1", title), h("p.intro", intro)), h("div.actions", actions));
 
+export const fileOf = ({ file_name, frame }) => (frame === null ? file_name : `${file_name}, frame ${frame}`);
+
 export const SIDES = { left: "Left", right: "Right", front: "Front", back: "Back", top: "Top" };
 
 /** A camera's clock has no zone, so its dates are shown as written. */

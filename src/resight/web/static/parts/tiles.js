@@ -2,7 +2,7 @@
 import { pictureOf } from "./api.js";
 import { facts } from "./comparison.js";
 import { showDialog } from "./dialogs.js";
-import { day, h, SIDES } from "./dom.js";
+import { day, fileOf, h, SIDES } from "./dom.js";
 import { gridKeys, press } from "./keys.js";
 import { Viewer, zoomKeys } from "./viewer.js";
 
@@ -27,7 +27,7 @@ export class Tiles {
 
   add(sightings, checked = false) {
     for (const sighting of sightings) {
-      const { number, date, site, side, file_name } = sighting;
+      const { number, date, site, side } = sighting;
       const tick = h("input", {
         type: "checkbox",
         checked,
@@ -39,7 +39,7 @@ export class Tiles {
         alt: `Enlarge sighting ${number}`,
         loading: "lazy",
       });
-      const caption = [date && day(date), site, SIDES[side]].filter(Boolean).join(" · ") || file_name;
+      const caption = [date && day(date), site, SIDES[side]].filter(Boolean).join(" · ") || fileOf(sighting);
       this.#ticks.set(sighting, tick);
       this.element.append(
         h(
@@ -57,7 +57,7 @@ export class Tiles {
   }
 }
 
-function enlarge(sighting, actions) {
+export function enlarge(sighting, actions) {
   const viewer = new Viewer();
   const buttons = h("div.actions", actions(sighting));
   buttons.addEventListener("click", ({ target }) => target.closest(".button") && dialog.close(), {
