@@ -19,6 +19,15 @@ def takes_sides(architecture: Architecture) -> bool:
     return bool(architecture.side_keys) or len(architecture.modalities) > 1
 
 
+def graph_inputs(
+    architecture: Architecture, pixels: np.ndarray, sides: np.ndarray | None
+) -> dict[str, np.ndarray]:
+    inputs = {"pixels": np.ascontiguousarray(pixels)}
+    if takes_sides(architecture):
+        inputs["sides"] = np.full(len(pixels), -1, np.int64) if sides is None else sides.astype(np.int64)
+    return inputs
+
+
 class ExportedEngine:
     def __init__(self, folder: Path, export: Export, architecture: Architecture) -> None:
         self.folder, self.export, self.architecture = folder, export, architecture
@@ -26,10 +35,7 @@ class ExportedEngine:
         self._graph = open_graph(export.graph(folder))
 
     def embed(self, pixels: np.ndarray, sides: np.ndarray | None) -> np.ndarray:
-        inputs = {"pixels": np.ascontiguousarray(pixels)}
-        if takes_sides(self.architecture):
-            inputs["sides"] = np.full(len(pixels), -1, np.int64) if sides is None else sides.astype(np.int64)
-        vectors = self._graph(inputs)
+        vectors = self._graph(graph_inputs(self.architecture, pixels, sides))
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)  # bf16 leaves them slightly off
 
     def embed_texts(self, texts: list[str]) -> np.ndarray:

@@ -15,8 +15,9 @@ SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
 
 
 class Measured(Strict):
-    pictures_per_second: float
-    score: float  # in percent
+    pictures_per_second: float  # without decoding
+    validation_mAP: float | None
+    neighbour_agreement: float
 
 
 class Speedup(Strict):
@@ -24,8 +25,7 @@ class Speedup(Strict):
 
     data: str  # the fingerprint of the table
     shortcuts: tuple[str, ...]
-    measure: Literal["validation mAP", "neighbour agreement"]
-    before: Measured
+    before: Measured  # in fp32 PyTorch
     after: Measured
 
 

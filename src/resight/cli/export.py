@@ -1,0 +1,31 @@
+"""`resight export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from resight.cli import options as o
+
+
+def export(
+    model: Annotated[
+        str, Argument(metavar="MODEL", help="A model folder, a timm or Hugging Face name, or default.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")],
+    format: Annotated[str, Option(metavar="onnx|openvino", help="The runtime that it is for.")] = "onnx",
+    fast: Annotated[
+        str | None,
+        Option(metavar="DATA", help="Take the shortcuts that cost under 1 point of mAP on these photos."),
+    ] = None,
+    root: o.Root = None,
+    folders: o.Folders = None,
+    columns: o.Columns = None,
+    date_order: o.DateOrder = None,
+    encoding: o.Encoding = None,
+) -> None:
+    """Write a model as one graph that runs without PyTorch."""
+    from resight.workflows import export as workflow  # --help should not wait for PyTorch
+
+    options = o.read_options(root, folders, columns, date_order, encoding)
+    print(workflow.export(model, out, format=format, fast=fast, options=options).text())

@@ -1,0 +1,111 @@
+"""The fastest graph that the judge accepts, as the runtime really runs it."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from resight.data.fingerprints import fingerprint
+from resight.data.table import Dataset
+from resight.errors import InputError
+from resight.exporting.checking import CLOSE, Embed
+from resight.exporting.drafts import Drafts
+from resight.exporting.fast.judging import Verdict
+from resight.exporting.fast.quantising import quantise
+from resight.exporting.fast.samples import choose_samples
+from resight.exporting.fast.search import Candidate, Search, report
+from resight.inference.exported import ExportedEngine, graph_inputs
+from resight.matching.threads import blocks
+from resight.messages import say
+from resight.models.card import ModelCard
+from resight.models.exports import Measured, Speedup
+from resight.models.precision import full_precision
+
+_WORTH_INT8 = 1.15  # times as fast; less is within the noise of a timing
+_CALIBRATED = 32  # pictures
+
+
+@dataclass(frozen=True)
+class _Graph:
+    engine: ExportedEngine
+    described: tuple[str, ...]
+    speed: float
+
+
+def fastest(drafts: Drafts, dataset: Dataset, card: ModelCard) -> tuple[ExportedEngine, Speedup]:
+    samples = choose_samples(dataset, card, drafts.scratch)
+    with full_precision():
+        search = Search(drafts.network, samples)
+        accepted = search.accepted()
+    graph, verdict = _fastest_graph(drafts, search, accepted)
+    return graph.engine, Speedup(
+        data=fingerprint(dataset.table),
+        shortcuts=graph.described,
+        before=_measured(1 / search.cost, accepted[0].verdict),
+        after=_measured(graph.speed, verdict),
+    )
+
+
+def _fastest_graph(drafts: Drafts, search: Search, accepted: list[Candidate]) -> tuple[_Graph, Verdict]:
+    best = accepted[-1]
+    say("Tracing, and trying int8.")
+    traced = drafts.trace(best.embedder)
+    plain = _timed(drafts, search, traced, best, ())
+    drafts.check(plain.engine, best.embedder.embed, CLOSE)
+    small = _in_int8(drafts, search, traced, best)
+    gain = small.speed / plain.speed
+    say(f"  int8 runs {gain:.2f}× as fast on this processor.")
+    # The other shortcuts may have used up the room for int8's errors, and be worth less than it.
+    for candidate in reversed(accepted):
+        if gain * best.cost / candidate.cost < _WORTH_INT8:
+            break
+        if candidate is not best:
+            small = _in_int8(drafts, search, drafts.trace(candidate.embedder), candidate)
+        if (verdict := _judged(search, small)).passed:
+            drafts.check(small.engine, _one_by_one(small.engine), CLOSE)
+            return small, verdict
+    if (verdict := _judged(search, plain)).passed:
+        return plain, verdict
+    if len(accepted) == 1:
+        raise InputError("Even with no shortcut the graph loses too much. Set RESIGHT_PRECISION=fp32.")
+    return _fastest_graph(drafts, search, accepted[:-1])
+
+
+def _in_int8(drafts: Drafts, search: Search, traced: Path, candidate: Candidate) -> _Graph:
+    (pixels, sides), path = search.pictures[0], drafts.new_folder() / "int8.onnx"
+    architecture, parts = drafts.network.architecture, blocks(min(_CALIBRATED, len(pixels)), 4)
+    quantise(traced, path, [graph_inputs(architecture, pixels[part], sides[part]) for part in parts])
+    return _timed(drafts, search, path, candidate, ("int8",))
+
+
+def _timed(drafts: Drafts, search: Search, path: Path, candidate: Candidate, more: tuple[str, ...]) -> _Graph:
+    engine = drafts.draft(path, candidate.embedder.batch_size)
+    pixels, sides = (part[: engine.batch_size] for part in search.pictures[0])
+    seconds = []
+    for _ in range(4):  # the first also prepares kernels
+        started = time.perf_counter()
+        engine.embed(pixels, sides)
+        seconds.append(time.perf_counter() - started)
+    return _Graph(engine, (*candidate.described, *more), len(pixels) / min(seconds))
+
+
+def _judged(search: Search, graph: _Graph) -> Verdict:
+    (pixels, sides), engine = search.pictures[1], graph.engine
+    parts = blocks(len(pixels), engine.batch_size)
+    verdict = search.judge(np.concatenate([engine.embed(pixels[part], sides[part]) for part in parts]))
+    report((*graph.described, "exported"), verdict)
+    return verdict
+
+
+def _one_by_one(engine: ExportedEngine) -> Embed:
+    """PyTorch has no twin of an int8 graph. The judge compared those; this shows that batches agree."""
+    return lambda pixels, sides: np.concatenate(
+        [engine.embed(pixels[p], sides[p]) for p in blocks(len(sides), 1)]
+    )
+
+
+def _measured(speed: float, verdict: Verdict) -> Measured:
+    return Measured(
+        pictures_per_second=speed, validation_mAP=verdict.mAP, neighbour_agreement=verdict.agreement
+    )

@@ -1,0 +1,79 @@
+"""Whether a faster model is still good enough."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from resight.evaluation.protocols import score_plan
+from resight.exporting.fast.samples import Samples
+
+_MOST_LOSS = 1.0  # points of mAP
+_NEAREST, _WITHIN, _LEAST_AGREEMENT = 5, 10, 99.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    mAP: float | None
+    margin: float  # the standard error of its difference from the original's
+    agreement: float
+    passed: bool
+
+    def text(self) -> str:
+        named = "" if self.mAP is None else f"validation mAP {self.mAP:.1f} ± {self.margin:.1f}, "
+        return f"{named}neighbour agreement {self.agreement:.1f}"
+
+
+class Judge:
+    def __init__(self, samples: Samples, original: np.ndarray) -> None:
+        """`original` has the original model's vectors of the judged pictures."""
+        self.validation = samples.validation
+        # Individuals that a model trained on lie so far apart that their mAP hides a loss.
+        self.needs_agreement = self.validation is None or samples.trained_identities > 0
+        self.neighbours, self.precisions = _nearest(original, _NEAREST), self._precisions(original)
+        self.rule = _rule(samples)
+
+    def __call__(self, vectors: np.ndarray) -> Verdict:
+        if not np.isfinite(vectors).all():
+            return Verdict(None, 0, 0, False)
+        kept = (self.neighbours[:, :, None] == _nearest(vectors, _WITHIN)[:, None]).any(axis=2)
+        agreement = 100 * float(kept.mean())
+        agrees = agreement >= _LEAST_AGREEMENT or not self.needs_agreement
+        if self.validation is None:
+            return Verdict(None, 0, agreement, agrees)
+        precisions = self._precisions(vectors)
+        losses = self.precisions - precisions
+        margin = float(losses.groupby(level=0).mean().sem())  # one individual's pictures are not independent
+        passed = agrees and losses.mean() + margin <= _MOST_LOSS
+        return Verdict(float(precisions.mean()), margin, agreement, bool(passed))
+
+    def _precisions(self, vectors: np.ndarray) -> pd.Series:
+        """Each query's average precision, by its identity."""
+        if (validation := self.validation) is None:
+            return pd.Series([], dtype=float)
+        table, plan = validation.photos.table, validation.plan
+        scores = score_plan(plan, table, validation.copies, vectors[plan.query], vectors[plan.gallery])
+        return pd.Series(100 * scores.average_precision, table["identity"].iloc[plan.query]).dropna()
+
+
+def _nearest(vectors: np.ndarray, count: int) -> np.ndarray:
+    similarities = vectors @ vectors.T  # of a few hundred pictures
+    np.fill_diagonal(similarities, -np.inf)
+    return np.argsort(-similarities, axis=1, kind="stable")[:, :count]
+
+
+def _rule(samples: Samples) -> str:
+    table = samples.judged.table
+    agreement = (
+        f"{_LEAST_AGREEMENT:g}% of each picture's {_NEAREST} nearest neighbours must stay "
+        f"among its {_WITHIN} nearest."
+    )
+    if samples.validation is None:
+        return f"Judging on {len(table)} pictures. Too few are named to measure mAP, so {agreement}"
+    rule = (
+        f"Judging on {len(table)} pictures of {table['identity'].nunique()} individuals: the loss of mAP "
+        f"plus its standard error must stay within {_MOST_LOSS:g} point."
+    )
+    if not samples.trained_identities:
+        return rule
+    return f"{rule} The model trained on {samples.trained_identities} of them, so also {agreement}"

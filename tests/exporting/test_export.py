@@ -1,0 +1,185 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import MagicMock
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_limits
+
+import resight
+from resight import InputError
+from resight.exporting import drafts
+from resight.inference import runtimes
+from resight.inference.describing import Describer
+from resight.inference.exported import ExportedEngine
+from resight.workflows.export import export
+
+EVERY_PART = {
+    "side_columns": ("camera",),
+    "side_keys": ("a", "b"),
+    "jigsaw_shift": 5,
+    "pool_patches": True,
+    "bands": 3,
+    "embedding": "after_neck",
+    "whitened": True,
+    "temporal": True,
+    "views": "turned",
+}
+
+# Python's sockets are refused and noted. ONNX Runtime's are native, but it first writes an id under HOME.
+WATCHED = """
+import sys
+tried = []
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto", "urllib.Request", "os.fork"):
+        tried.append(event)
+        raise OSError("no network in this test")
+sys.addaudithook(refuse)
+
+import resight, resight.web.server, resight.workflows.app.workbench
+from resight.cli.commands import app
+from resight.inference.runtimes import quietly
+model, herd, one = sys.argv[1:]
+for words in (
+    ["embed", one, "--model", model, "--out", "vectors.npz"],
+    ["evaluate", herd, "--model", model, "--report", "report.html"],
+    ["cluster", one, "--model", model, "--no-local", "--out", "groups.csv"],
+    ["catalog", "add", "herd.resight", herd, "--model", model, "--folders", "identity", "--no-markings"],
+    ["identify", "herd.resight", one, "--no-local", "--out", "answers.csv"],
+):
+    assert not app(words, standalone_mode=False), words
+assert not {"torch", "timm"} & set(sys.modules)
+quietly("onnxruntime")
+quietly("nncf.telemetry").telemetry.send_event("a", "b", "c", force_send=True)
+assert not tried, tried
+"""
+
+
+@pytest.fixture(scope="module")
+def exported(trained, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RESIGHT_PRECISION", "bf16")  # the graph is fp32 all the same
+        return export(trained, tmp_path_factory.mktemp("exports") / "out", format="openvino").folder
+
+
+@pytest.mark.parametrize(
+    ("start", "parts", "format"),
+    [
+        ("tiny_vit", EVERY_PART, "openvino"),
+        (
+            "tiny_vit",
+            {"modalities": ("day", "night"), "stem": "ics", "views": "mirrored", "blocks": 1},
+            "onnx",
+        ),
+        ("tiny_resnet", {"gem": True, "last_stride": 1}, "onnx"),
+    ],
+)
+def test_an_export_gives_its_sources_vectors(start, parts, format, request, made, herd, tmp_path):
+    source = made(request.getfixturevalue(start), **parts)
+    folder = export(source, tmp_path / "out", format=format).folder
+    ours, theirs = resight.load_model(folder), resight.load_model(source)
+    paths = [str(path) for path in sorted(herd.rglob("*.jpg"))[::18]]
+    table = pd.DataFrame({"path": paths, "camera": list("abc") * 3, "modality": ["night", "day", None] * 3})
+    for pictures in (table, paths):
+        np.testing.assert_allclose(ours.embed(pictures), theirs.embed(pictures), atol=1e-5)
+    vectors, tracklets = theirs.embed(table), np.array([0, 1, 1, 2, 2, 2, 2, 2, 2])
+    np.testing.assert_allclose(ours.pool(vectors, tracklets), theirs.pool(vectors, tracklets), atol=1e-5)
+    assert ours.engine.fingerprint() == theirs.engine.fingerprint()
+    assert not any(b"site-packages" in path.read_bytes() for path in folder.iterdir())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "source"]
+
+
+def test_a_text_model_exports_its_picture_side_as_the_docs_run_it(tiny_siglip, herd, tmp_path, monkeypatch):
+    model = resight.load_model(export(tiny_siglip, tmp_path / "herd-onnx").folder)
+    with pytest.raises(InputError, match="does not read text"):
+        model.embed_texts(["a pale animal"])
+    shutil.copy(next(herd.rglob("*.jpg")), tmp_path / "a.jpg")
+    monkeypatch.chdir(tmp_path)
+    page, names = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8"), {}
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1], names)
+    assert names["vectors"][0] @ resight.load_model(tiny_siglip).embed("a.jpg")[0] > 0.99
+
+
+def test_commands_need_no_pytorch_and_tell_nobody(exported, herd, tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    hidden = ("TELEMETRY", "CI", "TF_BUILD", "JENKINS_URL")  # each would silence the libraries for us
+    environment = {name: value for name, value in os.environ.items() if not name.endswith(hidden)}
+    environment.pop("OPENVINO_TELEMETRY_OPTOUT", None)
+    environment |= {"HOME": str(home), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment["MPLCONFIGDIR"] = matplotlib.get_cachedir()
+    arguments = [sys.executable, "-c", WATCHED, exported, herd, next(herd.glob("*/"))]
+    done = subprocess.run(arguments, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not list(home.iterdir())
+    assert {path.name for path in (tmp_path / "cache").glob("*")} <= {"resight"}
+    assert len(pd.read_csv(tmp_path / "answers.csv")) == 8
+
+
+def test_the_card_travels_and_training_is_refused(exported, trained, herd, tmp_path):
+    assert resight.load_model(exported).card == resight.load_model(trained).card
+    assert "trained on" in " ".join(resight.evaluate(herd, exported, protocol="all").warnings)
+    with pytest.raises(InputError, match="is an export"):
+        resight.train(herd, tmp_path / "run", model=exported, steps=1)
+
+
+def test_a_catalogue_takes_the_export_of_its_model(exported, trained):
+    ours, theirs = (Describer(resight.load_model(model), markings=False) for model in (exported, trained))
+    assert ours.fingerprints == theirs.fingerprints
+
+
+def test_saliency_is_where_covering_moves_the_vector(exported):
+    pixels = np.full((1, 32, 32, 3), 128, np.uint8)
+    pixels[0, :7, 26:] = (255, 0, 0)
+    (looked,) = resight.load_model(exported).engine.saliency(pixels)
+    assert np.unravel_index(looked.argmax(), looked.shape) == (0, 4)
+
+
+def test_nothing_else_is_overwritten(exported, trained, tiny_vit):
+    before = {path: path.stat().st_mtime_ns for path in (*exported.iterdir(), *trained.iterdir())}
+    assert export(trained, exported, format="openvino").folder == exported
+    for model, out in ((trained, exported), (trained, trained), (tiny_vit, exported / "model.json")):
+        with pytest.raises(InputError, match="something else"):
+            export(model, out, format="onnx")
+    assert before == {path: path.stat().st_mtime_ns for path in (*exported.iterdir(), *trained.iterdir())}
+
+
+def test_a_graph_that_is_wrong_at_one_batch_size_leaves_nothing(exported, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(drafts.Drafts, "trace", lambda *_: exported / "model.xml")
+    right = ExportedEngine.embed
+    monkeypatch.setattr(ExportedEngine, "embed", lambda *given: right(*given) + 0.01 * (len(given[1]) == 7))
+    with pytest.raises(InputError, match="batch 7"):
+        export(trained, tmp_path / "out", format="openvino")
+    assert not list(tmp_path.iterdir())
+
+
+def test_damaged_and_newer_exports_are_refused(exported, tmp_path):
+    folder = Path(shutil.copytree(exported, tmp_path / "copy"))
+    (folder / "model.bin").write_bytes(b"half")
+    with pytest.raises(InputError, match="damaged"):
+        resight.load_model(folder)
+    (folder / "export.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="Upgrade"):
+        resight.load_model(folder)
+
+
+@pytest.mark.parametrize(
+    ("asked", "offered", "used"),
+    [("auto", "BF16", "bf16"), ("fp32", "BF16", "f32"), ("auto", "FP16", "f32"), ("bf16", "FP32", "f32")],
+)
+def test_openvino_is_told_its_precision_and_threads(asked, offered, used, monkeypatch):
+    openvino = MagicMock()
+    openvino.Core().get_property.return_value = [offered]
+    monkeypatch.setattr(runtimes, "quietly", lambda _: openvino)
+    monkeypatch.setenv("RESIGHT_PRECISION", asked)
+    with threadpool_limits(1):
+        runtimes.open_graph(Path("model.xml"))
+    settings = openvino.Core().compile_model.call_args.args[2]
+    assert (settings["INFERENCE_PRECISION_HINT"], settings["INFERENCE_NUM_THREADS"]) == (used, 1)

@@ -1,0 +1,119 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import torch.nn.functional as F
+
+import resight
+from resight import InputError
+from resight.data.reading import read_dataset
+from resight.evaluation.protocols import plan
+from resight.exporting.fast import choosing, judging
+from resight.exporting.fast.judging import Judge
+from resight.exporting.fast.merging import merge_alike
+from resight.exporting.fast.narrowing import narrowed, rank_units
+from resight.exporting.fast.repair import fit_repair
+from resight.exporting.fast.samples import choose_samples
+from resight.exporting.fast.slimming import Slimmer
+from resight.models.sources import find_model
+from resight.workflows.export import export
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    with torch.no_grad():
+        torch.manual_seed(0)
+        yield
+
+
+def slimmer_of(folder):
+    network = find_model(folder).load().eval()
+    return Slimmer(network, torch.randn(100, 3, 32, 32), torch.full((100,), -1))
+
+
+@pytest.mark.parametrize("parts", [{}, {"pool_patches": True, "bands": 3}, {"jigsaw_shift": 5}])
+def test_slim_blocks_without_shortcuts_change_nothing(parts, made, tiny_vit):
+    slimmer = slimmer_of(made(tiny_vit, **parts))
+    slim = slimmer.slim(1, (1, 1, 1)).embed(slimmer.images)
+    assert torch.allclose(slim, slimmer.network.embed(slimmer.images), atol=1e-5)
+
+
+def test_merging_equal_tokens_changes_nothing(made, tiny_vit):
+    slimmer = slimmer_of(made(tiny_vit, pool_patches=True, bands=3))
+    slimmer.network.vit.model.pos_embed.zero_()
+    images = torch.randn(3, 3, 2, 1).repeat_interleave(16, dim=2).expand(-1, -1, -1, 32)
+    slim = slimmer.slim(1, (0.75, 0.6, 1)).embed(images)
+    assert torch.allclose(slim, slimmer.network.embed(images), atol=1e-5)
+
+
+def test_merging_joins_the_most_alike_pairs():
+    keys = torch.randn(1, 11, 6)
+    likeness = F.normalize(keys[0], dim=1) @ F.normalize(keys[0], dim=1).T
+    best = {mover: max(range(1, 11, 2), key=lambda host: likeness[mover, host]) for mover in range(0, 11, 2)}
+    groups = {token: {token} for token in range(11)}
+    for mover in sorted(best, key=lambda mover: -likeness[mover, best[mover]])[:4]:
+        groups[best[mover]] |= groups.pop(mover)
+    found = [row.nonzero().flatten().tolist() for row in merge_alike(torch.eye(11)[None], keys, 7)[0]]
+    assert sorted(found) == sorted(map(sorted, groups.values()))
+
+
+def test_narrowing_drops_twin_units_at_almost_no_loss(made, tiny_vit):
+    block = find_model(made(tiny_vit)).load().vit.model.blocks[0]
+    for part in (block.mlp.fc1.weight, block.mlp.fc1.bias):
+        part[96:] = part[:96]
+    inputs, fresh = torch.randn(2, 3000, 48)
+    units = rank_units(block, block.mlp.act(block.mlp.fc1(inputs)), 96)
+    assert len({unit % 96 for unit in units}) == 96
+    narrow = narrowed(block, units, inputs, block.mlp(inputs), torch.ones(3000))
+    assert (narrow(fresh) - block.mlp(fresh)).norm() < 0.1 * block.mlp(fresh).norm()
+
+
+def test_the_repair_learns_a_linear_error():
+    cheap, error = torch.randn(400, 8), torch.eye(8) + 0.3 * torch.randn(8, 8)
+    original = cheap @ error + 1
+    repaired = fit_repair(cheap[:300], original[:300])(cheap[300:])
+    assert (repaired - original[300:]).norm() < 0.15 * (cheap - original)[300:].norm()
+
+
+def test_samples_hold_no_test_row_and_keep_judged_individuals_out_of_the_fit(trained, herd, tmp_path):
+    dataset, card = read_dataset(herd), find_model(trained).card
+    samples = choose_samples(dataset, card, tmp_path)
+    fitted, judged = (set(photos.table["identity"]) for photos in (samples.fitted, samples.judged))
+    tested = set(dataset.table["identity"].iloc[plan(dataset, None, card.training.seed).tested])
+    assert not fitted & judged and not tested & (fitted | judged)
+    assert samples.trained_identities == len(judged)
+    with pytest.raises(InputError, match="never looks at test"):
+        choose_samples(
+            read_dataset(dataset.table[["identity"]].assign(path=dataset.table["_file"], split="test")),
+            card,
+            tmp_path,
+        )
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_the_judge_refuses_noise(named, herd, tiny_vit, tmp_path):
+    data = herd if named else pd.DataFrame({"path": map(str, sorted(herd.rglob("*.jpg")))})
+    samples = choose_samples(read_dataset(data), find_model(tiny_vit).card, tmp_path)
+    vectors, noise = F.normalize(torch.randn(2, len(samples.judged.table), 16), dim=2).numpy()
+    labels = samples.judged.labels
+    vectors = vectors + named * vectors[labels * 5 % len(labels)]
+    judge = Judge(samples, vectors)
+    assert judge(vectors).passed and (judge(vectors).mAP is not None) == named
+    assert not judge(vectors + noise).passed and not judge(np.nan * vectors).passed
+
+
+def test_a_fast_export_takes_every_shortcut_that_is_allowed(made, tiny_vit, herd, tmp_path, monkeypatch):
+    monkeypatch.setattr(judging, "_MOST_LOSS", 100)
+    monkeypatch.setattr(choosing, "_WORTH_INT8", 0)
+    source = made(tiny_vit, views="mirrored")
+    result = export(source, tmp_path / "out", fast=herd)
+    assert re.fullmatch(
+        r"class token.*, 1 of 2 views, MLPs at 25%, tokens merged.*, int8", ", ".join(result.fast.shortcuts)
+    )
+    assert "validation mAP" in result.text()
+    fast, original = resight.load_model(result.folder), resight.load_model(source)
+    assert fast.engine.fingerprint() != original.engine.fingerprint()
+    paths = sorted(herd.rglob("*.jpg"))[::8]
+    assert np.einsum("ij,ij->i", fast.embed(paths), original.embed(paths)).min() > 0.9
