@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from huggingface_hub.constants import HF_HOME
 from PIL import Image
 
 from resight.data.herd import write_herd
@@ -26,6 +27,23 @@ def write_timm_folder(folder, architecture, size, **arguments):
         "pretrained_cfg": published,
     }
     (folder / "config.json").write_text(json.dumps(config))
+    return str(folder)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", HF_HOME)  # it would move with the cache, and the default model with it
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_siglip(tmp_path_factory):
+    from tiny_towers import write_towers
+
+    folder = tmp_path_factory.mktemp("models") / "siglip"
+    write_towers(folder, "siglip")
     return str(folder)
 
 

@@ -14,6 +14,10 @@ def say(message: str) -> None:
     _console.print(message)
 
 
+def fall_silent() -> None:
+    _console.quiet = True
+
+
 def on_terminal() -> bool:
     return _console.is_terminal
 

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+import torch
 from matching.plain_matching import clustered, nearest_first, squared_distances, tied
 from threadpoolctl import threadpool_limits
 
+from resight.matching.device_neighbours import neighbours_on
 from resight.matching.neighbours import neighbours_within
 from resight.matching.threads import blocks, run_all, thread_count
 
@@ -17,6 +19,15 @@ def test_one_set_equals_sorting_whatever_the_tiles(count, distinct, k, tile_side
     np.testing.assert_array_equal(found.positions, expected)
     np.testing.assert_array_equal(found.similarities, np.take_along_axis(cosines, expected, axis=1))
     np.testing.assert_array_equal(found.lowest, cosines.min(axis=1))
+
+
+@pytest.mark.parametrize("distinct", [None, 1, 4])
+@pytest.mark.parametrize("k", [1, 12, 130])
+def test_the_search_for_a_gpu_finds_the_same(distinct, k):
+    vectors = tied(130, seed=0, distinct=distinct)
+    found = neighbours_on("cuda" if torch.cuda.is_available() else "cpu", vectors, k, band_values=2000)
+    for ours, expected in zip(found, neighbours_within(vectors, k), strict=True):
+        np.testing.assert_array_equal(ours, expected)
 
 
 def test_a_row_comes_before_its_duplicates_despite_rounding():

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from resight import Batch
 from resight.models.sources import find_model
 from resight.training.augment import mix_channels
-from resight.training.batches import make_batch
+from resight.training.batches import BatchMaker
 from resight.training.objectives.cluster_contrast import ClusterContrast
 from resight.training.objectives.cross_modal import CrossModalContrast
 from resight.training.objectives.masking import MaskedContrast
@@ -119,7 +119,9 @@ def test_a_visible_infrared_batch_has_two_visible_views_and_more_infrared(networ
     recipe = load_recipe("untransreid-vi", {"identities_per_batch": 4, "photos_per_identity": 3, "erase": 0})
     labels = photos.labels + 12 * photos.modalities
     rows = epoch_batches(labels, photos, recipe, 0)[0]
-    batch = make_batch(photos, rows, labels, photos.modalities, recipe, network)
+    maker = BatchMaker(photos, recipe, network)
+    maker.sides = photos.modalities
+    batch = maker.make(rows, labels)
     assert batch.sides.tolist() == [0] * 12 + [1] * 18 + [0] * 12
     assert torch.equal(batch.labels[:12], batch.labels[30:])
     assert (batch.images[30:].std(dim=1) < 1e-6).all() and batch.images[:12].std(dim=1).mean() > 0.1

@@ -19,3 +19,17 @@ def test_muon_follows_pytorchs(shape, precision, tolerance, monkeypatch):
         for optimizer in optimizers:
             optimizer.step()
     assert (ours - theirs).abs().max() < tolerance < (ours - 1).abs().max() / 3
+
+
+def test_the_stacks_of_a_gpu_give_the_same_updates(monkeypatch):
+    monkeypatch.setenv("RESIGHT_PRECISION", "fp32")
+    results = []
+    for stacks in (False, True):
+        monkeypatch.setattr(Muon, "_stacks", staticmethod(lambda _, stacks=stacks: stacks))
+        torch.manual_seed(0)
+        matrices = [torch.ones(shape, requires_grad=True) for shape in [(24, 8), (8, 8)] * 3]
+        for scale, matrix in enumerate(matrices):
+            matrix.grad = 10**scale * torch.randn_like(matrix)
+        Muon([{"params": [matrix], "lr": 0.1 * n} for n, matrix in enumerate(matrices)], 0.1).step()
+        results.append(torch.cat(matrices))
+    assert torch.allclose(*results, atol=1e-4) and not torch.allclose(results[0], torch.ones(1), atol=0.01)

@@ -1,6 +1,7 @@
 """One function per command."""
 
 import json
+import os
 import time
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +9,7 @@ from typing import Annotated
 from typer import Option, Typer
 
 import resight
-from resight.cli import catalog, embed, evaluate, identify, importing, serve
+from resight.cli import catalog, detect, embed, evaluate, export, identify, importing, search, serve
 from resight.cli import options as o
 
 app = Typer(
@@ -86,6 +87,8 @@ def train(
         options=o.read_options(root, folders, columns, date_order, encoding),
         started=started,
     )
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process reports
+        return
     print(f"Model: {result.folder} ({result.steps:,} steps in {result.minutes:.1f} minutes)")
     if result.validation_mAP is not None:
         print(f"Validation mAP: {result.validation_mAP:.1f}, from {result.start_validation_mAP:.1f}")
@@ -147,7 +150,10 @@ def cluster(
 
 app.command()(evaluate.evaluate)
 app.command()(embed.embed)
+app.command()(detect.detect)
 app.command()(identify.identify)
+app.command()(search.search)
+app.command()(export.export)
 app.command("import")(importing.import_checkpoint)
 app.command()(serve.serve)
 app.add_typer(catalog.app, name="catalog")

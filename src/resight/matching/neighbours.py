@@ -1,5 +1,6 @@
 """Exact nearest neighbours by cosine, one tile of the similarity matrix at a time."""
 
+import sys
 import threading
 
 import numpy as np
@@ -8,6 +9,7 @@ from resight.matching.shortlists import Shortlists
 from resight.matching.threads import blocks, run_all
 
 TILE_SIDE = 1024  # large enough for a full-speed product, small enough to be scanned from cache
+_FEWEST_FOR_A_GPU = 4000
 
 
 def neighbours_within(vectors: np.ndarray, k: int, tile_side: int = TILE_SIDE) -> Shortlists:
@@ -15,6 +17,15 @@ def neighbours_within(vectors: np.ndarray, k: int, tile_side: int = TILE_SIDE) -
 
     Similarity is symmetric, so only half of the tiles are computed and each is read both ways.
     """
+    # Importing PyTorch only to look for a GPU would cost more than most searches.
+    if (
+        len(vectors) >= _FEWEST_FOR_A_GPU
+        and "torch" in sys.modules
+        and sys.modules["torch"].cuda.is_available()
+    ):
+        from resight.matching.device_neighbours import neighbours_on
+
+        return neighbours_on("cuda", vectors, min(k, len(vectors)))
     found = Shortlists.empty(len(vectors), min(k, len(vectors)))
     runs = blocks(len(vectors), tile_side)
     locks = [threading.Lock() for _ in runs]

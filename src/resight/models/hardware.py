@@ -1,13 +1,12 @@
 """What this machine computes fastest."""
 
 import ctypes
-import os
 import platform
 from functools import cache
 
 import torch
 
-from resight.errors import InputError
+from resight.models.precision import asked_precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -18,9 +17,7 @@ def best_device() -> torch.device:
 
 def uses_bf16(device: torch.device) -> bool:
     """Whether to compute in bf16. Without instructions for it, it is slower than fp32."""
-    asked = os.environ.get("RESIGHT_PRECISION", "auto")
-    if asked not in ("auto", "bf16", "fp32"):
-        raise InputError(f"RESIGHT_PRECISION is {asked!r}; it takes auto, bf16 or fp32.")
+    asked = asked_precision()
     if asked != "auto":
         return asked == "bf16"
     if device.type == "cuda":
@@ -39,9 +36,10 @@ def fused_attention_pays(device: torch.device) -> bool:
 
 def nominal_flops(device: torch.device) -> float:
     """Operations a second to plan a run with. Not measured, so that a busy machine plans the same run."""
+    processes = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
     if device.type == "cuda":
-        return 4e13
-    return min(torch.get_num_threads(), 16) * (3e11 if uses_bf16(device) else 5e10)
+        return processes * 4e13
+    return processes * min(torch.get_num_threads(), 16) * (3e11 if uses_bf16(device) else 5e10)
 
 
 @cache

@@ -14,6 +14,7 @@ from resight.models.backbones import TokenBackbone, wrap_backbone
 from resight.models.card import Architecture
 from resight.models.hardware import fused_attention_pays, keep_freed_memory
 from resight.models.rearrange import JIGSAW_PARTS, jigsaw_parts
+from resight.models.sharing import Sharing
 from resight.models.sides import side_indices
 from resight.models.stems import is_grey
 from resight.models.temporal import FrameWeigher
@@ -42,7 +43,7 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.backbone = wrap_backbone(timm_model, architecture, smooth_positions)
-        self.width = self.backbone.width
+        self.width, self.sharing = self.backbone.width, Sharing()
         self.register_buffer("mean", torch.tensor(architecture.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor(architecture.std).view(3, 1, 1), persistent=False)
         self.jigsaw = self.side_embedding = None
@@ -84,9 +85,9 @@ class Network(nn.Module):
     def side_indices(self, table: pd.DataFrame) -> np.ndarray:
         return side_indices(self.architecture, table)
 
-    def scale(self, pixels: np.ndarray) -> Tensor:
+    def scale(self, pixels: np.ndarray | Tensor) -> Tensor:
         """uint8 [N, H, W, 3] to float [N, 3, H, W] between 0 and 1, on the network's device."""
-        return torch.from_numpy(pixels).to(self.device).permute(0, 3, 1, 2) / 255
+        return torch.as_tensor(pixels, device=self.device).permute(0, 3, 1, 2) / 255
 
     def normalise(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std
@@ -96,27 +97,34 @@ class Network(nn.Module):
             return None
         # Index -1, an unknown camera, takes the mean of the known ones.
         rows = torch.cat([self.side_embedding, self.side_embedding.mean(dim=0, keepdim=True)])
-        return _SIDE_WEIGHT * (rows[-1:] if sides is None else rows[sides])
+        return _SIDE_WEIGHT * (rows[-1:] if sides is None else rows[self.sharing.mine(sides)])
 
     def patches(self, images: Tensor, sides: Tensor | None) -> Tensor:
         """Each picture through its modality's stem. An unknown modality goes by the picture's colour."""
-        last = len(self.architecture.modalities) - 1
+        images, last = self.sharing.mine(images), len(self.architecture.modalities) - 1
         if last < 1:
             return self.vit.patches(images)
         guessed = last * is_grey(images * self.std + self.mean)
-        return self.vit.patches(images, guessed if sides is None else sides.where(sides >= 0, guessed))
+        if sides is None:
+            return self.vit.patches(images, guessed)
+        sides = self.sharing.mine(sides)
+        return self.vit.patches(images, sides.where(sides >= 0, guessed))
+
+    def top(self, tokens: Tensor, branch: Any = None) -> Tensor:
+        """A feature for each picture that went into `patches`, from the tokens that enter the last block."""
+        return self.sharing.whole(self.vit.top(tokens, branch))
 
     def forward(self, images: Tensor, sides: Tensor | None = None) -> list[Tensor]:
         """Features of normalised images before the necks: the global one, then any local ones."""
         if not isinstance(self.backbone, TokenBackbone):
-            return [self.backbone(images)]
+            return [self.sharing.whole(self.backbone(self.sharing.mine(images)))]
         vit = self.backbone
         tokens = vit.trunk(self.patches(images, sides), self.side_offset(sides))
-        features = [vit.top(tokens)]
+        features = [self.top(tokens)]
         if shift := self.architecture.jigsaw_shift:
             prefix, patches = tokens[:, : vit.prefix], tokens[:, vit.prefix :]
             for part in jigsaw_parts(patches, shift):
-                features.append(vit.top(torch.cat([prefix, part], dim=1), self.jigsaw))
+                features.append(self.top(torch.cat([prefix, part], dim=1), self.jigsaw))
         return features
 
     def embed(self, images: Tensor, sides: Tensor | None = None, unit: bool = True) -> Tensor:

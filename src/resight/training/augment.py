@@ -28,6 +28,8 @@ def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
         )
     if rotation or warp:
         images = _warp(images, rotation, warp)
+    if recipe.occlusion:
+        images = _occlude(images, recipe.occlusion)
     if recipe.blur:
         images = _soften(images, float(recipe.blur))
     if recipe.pad:
@@ -37,9 +39,7 @@ def augment(images: Tensor, recipe: Recipe, network: Network) -> Tensor:
     elif colour:
         images = _change_light(images, colour)
     images = network.normalise(images)
-    for row in torch.nonzero(torch.rand(len(images)) < float(recipe.erase)).flatten().tolist():
-        _erase(images[row], recipe.erase_fill)
-    return images
+    return _erase(images, float(recipe.erase), recipe.erase_fill) if recipe.erase else images
 
 
 def mix_channels(images: Tensor, second_view: Tensor, infrared: Tensor) -> Tensor:
@@ -92,9 +92,31 @@ def _soften(images: Tensor, share: float) -> Tensor:
 
 def _pad_and_crop(images: Tensor, pad: int) -> Tensor:
     count, _, height, width = images.shape
-    padded = F.pad(images, (pad,) * 4)
-    corners = torch.randint(2 * pad + 1, (count, 2)).tolist()
-    return torch.stack([padded[i, :, y : y + height, x : x + width] for i, (y, x) in enumerate(corners)])
+    top, left = torch.randint(2 * pad + 1, (2, count), device=images.device)
+    windows = F.pad(images, (pad,) * 4).unfold(2, height, 1).unfold(3, width, 1)
+    return windows[torch.arange(count, device=images.device), :, top, left]
+
+
+def _occlude(images: Tensor, share: float) -> Tensor:
+    """Something reaches in from an edge: an enlarged corner of another picture, which is mostly scenery."""
+    count, _, height, width = images.shape
+    chosen, edge, depth, span, start = torch.rand(5, count, device=images.device)
+    depth, span = 0.2 + 0.35 * depth, (0.5 + span).clamp(max=1)
+    inward = torch.stack([torch.where((edge < 0.5) | (edge > 0.8), 1 - depth, 0), depth])
+    along = torch.stack([start * (1 - span), span])
+    # From below half of the time, then from above, the left and the right.
+    rows, columns = torch.where(edge < 0.6, torch.stack([inward, along]), torch.stack([along, inward]))
+    hidden = _boxes(images, *(rows * height), *(columns * width)) & (chosen < share).view(-1, 1, 1, 1)
+    corners = images.roll(count // 2, dims=0)[..., : max(1, height // 3), : max(1, width // 3)]
+    return torch.where(hidden, F.interpolate(corners, (height, width), mode="bilinear"), images)
+
+
+def _boxes(images: Tensor, top: Tensor, height: Tensor, left: Tensor, width: Tensor) -> Tensor:
+    """A [B, 1, H, W] mask with one box in each picture."""
+    down, across = (torch.arange(side, device=images.device) for side in images.shape[2:])
+    rows = (down >= top[:, None]) & (down < (top + height)[:, None])
+    columns = (across >= left[:, None]) & (across < (left + width)[:, None])
+    return rows[:, None, :, None] & columns[:, None, None, :]
 
 
 def _change_light(images: Tensor, strength: float) -> Tensor:
@@ -113,16 +135,17 @@ def _change_tones(images: Tensor) -> Tensor:
     return torch.where(grey, images.mean(dim=1, keepdim=True), images)
 
 
-def _erase(image: Tensor, fill: str) -> None:
-    """BoT's constant erase or timm's noise erase, in place."""
-    _, height, width = image.shape
+def _erase(images: Tensor, share: float, fill: str) -> Tensor:
+    """BoT's constant erase or timm's noise erase. Each picture takes the first of its draws that fits."""
+    count, _, height, width = images.shape
     constant = fill == "constant"
-    for area_draw, ratio_draw in torch.rand(100 if constant else 10, 2).tolist():
-        area = (0.02 + area_draw * ((0.4 if constant else 1 / 3) - 0.02)) * height * width
-        ratio = 0.3 + ratio_draw * (1 / 0.3 - 0.3) if constant else 0.3 ** (1 - 2 * ratio_draw)
-        h, w = round(math.sqrt(area * ratio)), round(math.sqrt(area / ratio))
-        if h < height and w < width:
-            y, x = int(torch.randint(height - h + 1, ())), int(torch.randint(width - w + 1, ()))
-            hole = image[:, y : y + h, x : x + w]
-            hole[:] = image.new_tensor(_CONSTANT_FILL).view(3, 1, 1) if constant else torch.randn_like(hole)
-            return
+    area_draws, ratio_draws = torch.rand(2, count, 100 if constant else 10, device=images.device)
+    areas = (0.02 + area_draws * ((0.4 if constant else 1 / 3) - 0.02)) * height * width
+    ratios = 0.3 + ratio_draws * (1 / 0.3 - 0.3) if constant else 0.3 ** (1 - 2 * ratio_draws)
+    sizes = torch.stack([areas * ratios, areas / ratios]).sqrt().round()
+    fits, first = ((sizes[0] < height) & (sizes[1] < width)).max(dim=1)
+    h, w = sizes[:, torch.arange(count, device=images.device), first]
+    chosen, down, across = torch.rand(3, count, device=images.device)
+    holes = _boxes(images, (down * (height - h + 1)).floor(), h, (across * (width - w + 1)).floor(), w)
+    filling = images.new_tensor(_CONSTANT_FILL).view(3, 1, 1) if constant else torch.randn_like(images)
+    return torch.where(holes & (fits & (chosen < share)).view(-1, 1, 1, 1), filling, images)

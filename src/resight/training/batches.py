@@ -8,21 +8,42 @@ from resight.training.augment import augment, mix_channels
 from resight.training.objectives.base import Batch
 from resight.training.photos import Photos
 from resight.training.recipe import Recipe
+from resight.training.sketching import SKETCH, sketched
+
+_MOST_OF_A_GPU = 0.25  # of its free memory, for pictures
 
 
-def make_batch(
-    photos: Photos, rows: np.ndarray, labels: np.ndarray, sides: np.ndarray, recipe: Recipe, network: Network
-) -> Batch:
-    """`labels` and `sides` have a value for each photo. Second views, if any, come last."""
-    drawn = len(rows)
-    if recipe.channel_views:
-        rows = np.concatenate([rows, rows[photos.modalities[rows % len(labels)] <= 0]])
-    twins, rows = np.divmod(rows, len(labels))
-    pixels = photos.pixels[rows]
-    pixels[twins == 1] = pixels[twins == 1, :, ::-1]
-    images = augment(network.scale(pixels), recipe, network)
-    if recipe.channel_views:
-        kinds = (np.arange(len(rows)) >= drawn, photos.modalities[rows] > 0)
-        images = mix_channels(images, *(torch.as_tensor(kind, device=images.device) for kind in kinds))
-    numbers = (labels[rows] + twins * (labels.max() + 1), sides[rows], rows)
-    return Batch(images, *(torch.as_tensor(part).to(images.device, torch.long) for part in numbers))
+class BatchMaker:
+    """Where they fit, all the pictures live on the GPU, so that no step waits for data."""
+
+    def __init__(self, photos: Photos, recipe: Recipe, network: Network) -> None:
+        self.photos, self.recipe, self.network = photos, recipe, network
+        self.sides, self.pixels = network.side_indices(photos.table), torch.from_numpy(photos.pixels)
+        device = network.device
+        if device.type == "cuda" and photos.pixels.nbytes < _MOST_OF_A_GPU * torch.cuda.mem_get_info()[0]:
+            self.pixels = self.pixels.to(device)
+
+    def make(self, rows: np.ndarray, labels: np.ndarray) -> Batch:
+        """`labels` has a value for each photo. Second views, if any, come last."""
+        photos, recipe, network, drawn = self.photos, self.recipe, self.network, len(rows)
+        if recipe.channel_views:
+            rows = np.concatenate([rows, rows[photos.modalities[rows % len(labels)] <= 0]])
+        twins, rows = np.divmod(rows, len(labels))
+        sides = self.sides[rows]
+        images = network.scale(self.pixels[torch.from_numpy(rows)])
+        if twins.any():
+            images = torch.where(self._mask(twins == 1).view(-1, 1, 1, 1), images.flip(3), images)
+        if recipe.sketch:
+            chosen = (torch.rand(len(rows)) < recipe.sketch).numpy() & (photos.modalities[rows] <= 0)
+            images = torch.where(self._mask(chosen).view(-1, 1, 1, 1), sketched(images), images)
+            if SKETCH in network.architecture.modalities:
+                sides[chosen] = network.architecture.modalities.index(SKETCH)
+        images = augment(images, recipe, network)
+        if recipe.channel_views:
+            kinds = (np.arange(len(rows)) >= drawn, photos.modalities[rows] > 0)
+            images = mix_channels(images, *map(self._mask, kinds))
+        numbers = np.stack([labels[rows] + twins * (labels.max() + 1), sides, rows])
+        return Batch(images, *torch.as_tensor(numbers).to(images.device, torch.long))
+
+    def _mask(self, chosen: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(chosen, device=self.network.device)

@@ -16,6 +16,7 @@ from resight.models.sources import ModelSource
 from resight.training.optimizers import freeze_blocks
 from resight.training.photos import Photos
 from resight.training.recipe import Recipe
+from resight.training.sketching import SKETCH
 
 _FROM_RECIPE = {
     "size",
@@ -29,11 +30,14 @@ _FROM_RECIPE = {
     "jigsaw_shift",
     "embedding",
     "views",
+    "temporal",
+    "text",
 }
 _OPTIONAL_PARTS = {
     "modalities": "second stem",
     "jigsaw_shift": "jigsaw branch",
     "side_keys": "side embedding",
+    "temporal": "temporal Transformer",
 }
 
 
@@ -46,6 +50,16 @@ def parts_to_keep(source: ModelSource, table: pd.DataFrame) -> dict[str, Any]:
     modalities = table.reindex(columns=["modality"])["modality"]
     fitting = modalities.notna().all() and modalities.nunique() == len(start.modalities) > 1
     return kept | {"stem_per_modality": bool(fitting)}
+
+
+def _modalities(recipe: Recipe, photos: Photos) -> tuple[str, ...]:
+    if not recipe.stem_per_modality:
+        return ()
+    names = photos.modality_names
+    if recipe.sketch and SKETCH not in names:
+        names = (*(names or ["photo"]), SKETCH)
+        say(f"The stems are for the modalities {', '.join(names)}.")
+    return names
 
 
 def build_network(source: ModelSource, recipe: Recipe, photos: Photos) -> Network:
@@ -65,7 +79,7 @@ def build_network(source: ModelSource, recipe: Recipe, photos: Photos) -> Networ
         **recipe.model_dump(include=_FROM_RECIPE),
         side_columns=recipe.side_columns if keys else (),
         side_keys=tuple(keys),
-        modalities=photos.modality_names if recipe.stem_per_modality else (),
+        modalities=_modalities(recipe, photos),
     )
     for part, name in _OPTIONAL_PARTS.items():
         if getattr(start, part) and not getattr(architecture, part):

@@ -21,7 +21,9 @@ def embed_with_layout(network: Network, photos: Photos) -> tuple[np.ndarray, np.
     hook = None
     if isinstance(vit := network.backbone, TokenBackbone):
         block = vit.model.blocks[min(_BLOCK, len(vit.model.blocks) - 2)]
-        hook = block.register_forward_hook(lambda _, __, tokens: views.append(_bands(tokens, vit)))
+        hook = block.register_forward_hook(
+            lambda _, __, tokens: views.append(network.sharing.whole(_bands(tokens, vit)))
+        )
     try:
         for part in blocks(len(sides), batch_size_for(network)):
             features.append(embed_pixels(network, photos.pixels[part], sides[part], unit=False))

@@ -1,27 +1,26 @@
 """The one training loop."""
 
 import math
-import signal
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor, nn
 
 from resight.errors import InputError
 from resight.messages import on_terminal, progress, say
 from resight.models.backbones import TokenBackbone
 from resight.models.network import Network, move_to
-from resight.training.batches import make_batch
+from resight.training.batches import BatchMaker
+from resight.training.compiling import compiled
+from resight.training.interrupts import deferred_interrupt
 from resight.training.objectives.base import Batch, Objective
 from resight.training.optimizers import build_optimizers, learning_rate
 from resight.training.pace import Pace
 from resight.training.photos import Photos
+from resight.training.processes import from_first, in_any, is_first, join, process_count
 from resight.training.recipe import Recipe
 from resight.training.run_folder import RunFolder
 from resight.training.sampling import epoch_batches
@@ -40,7 +39,8 @@ class _Learner(nn.Module):
         self.network, self.objective = network, objective
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.objective(self.network, batch)
+        with self.network.sharing.among_processes():
+            return self.objective(self.network, batch)
 
 
 class Trainer:
@@ -58,16 +58,13 @@ class Trainer:
     ) -> None:
         self.network, self.objective, self.recipe = network, objective, recipe
         self.photos, self.selection, self.run, self.started = photos, selection, run, started
-        # The backbone chooses its own precision, so that training and inference share it.
-        self.accelerator = Accelerator(mixed_precision="no", cpu=network.device.type == "cpu")
-        if self.accelerator.num_processes > 1:
-            raise InputError("Training runs in one process. Start it without torchrun or accelerate launch.")
+        self.accelerator = join()
         self.learner = _Learner(network, objective)
         move_to(self.learner, self.accelerator.device)
         self.prepared, *self.optimizers = self.accelerator.prepare(
             self.learner, *build_optimizers(network, objective, recipe)
         )
-        self.sides = network.side_indices(photos.table)
+        self.batch_maker = BatchMaker(photos, recipe, network)
         self.step, self.epoch, self.position, self.bad_steps = 0, -1, 0, 0
         self.labels, self.batches = photos.labels, np.empty((0, 0), int)
         self.rounds, self.round, self.round_seconds = int(recipe.rounds or 0), -1, 0.0
@@ -76,13 +73,17 @@ class Trainer:
 
     def train(self) -> None:
         """Run to the end of the budget, from the run's checkpoint if it has one."""
-        if state := self.run.load_checkpoint():
+        if state := from_first(self.run.load_checkpoint):
             self._restore(state)
+        with compiled(self.network) if self.recipe.compile is True else nullcontext():
+            self._take_steps()
+
+    def _take_steps(self) -> None:
         saved = time.monotonic()
-        with _deferred_interrupt() as interrupted, progress("Training", 1) as report:
+        with deferred_interrupt() as interrupted, progress("Training", 1) as report:
             while not self.pace.is_done(self.step):
                 if self.pace.needs_plan(self.step):
-                    self.pace.plan(self._steps_left())
+                    self.pace.plan(from_first(self._steps_left))
                 before = self.pace.progress(self.step)
                 loss = self._take_step(before)
                 after = self.pace.progress(self.step)
@@ -90,12 +91,14 @@ class Trainer:
                 if not on_terminal() and int(10 * after) > int(10 * before):
                     left = self._seconds_left()
                     say(f"{after:4.0%}  step {self.step}, loss {loss:.2f}, about {left:.0f} s left")
-                self.selection.after_step(self.step, before, after)
-                due = interrupted.is_set() or time.monotonic() - saved > self._checkpoint_seconds()
-                if due and not self.bad_steps:
-                    self.run.save_checkpoint(self._state())
-                    saved = time.monotonic()
-                if interrupted.is_set():
+                stopping = in_any(interrupted.is_set())
+                if is_first():
+                    self.selection.after_step(self.step, before, after)
+                    due = stopping or time.monotonic() - saved > self._checkpoint_seconds()
+                    if due and not self.bad_steps:
+                        self.run.save_checkpoint(self._state())
+                        saved = time.monotonic()
+                if stopping:
                     say(f"Stopped at step {self.step}. The same command resumes.")
                     raise KeyboardInterrupt
 
@@ -105,7 +108,7 @@ class Trainer:
         self.objective.progress = done
         rows = self._next_rows(done)
         began = time.monotonic()
-        batch = make_batch(self.photos, rows, self.labels, self.sides, recipe, self.network)
+        batch = self.batch_maker.make(rows, self.labels)
         self.learner.train()
         if isinstance(self.network.backbone, TokenBackbone):
             self.network.backbone.keep_share = float(recipe.keep_patches) if done < _ALL_PATCHES_FROM else 1
@@ -113,7 +116,8 @@ class Trainer:
         loss = self.prepared(batch)
         self.accelerator.backward(loss)
         norm = self.accelerator.clip_grad_norm_(self.learner.parameters(), recipe.clip_gradient or math.inf)
-        finite = math.isfinite(loss.item()) and math.isfinite(norm)
+        value, size = torch.stack([loss.detach().float(), norm]).tolist()  # one wait for the device
+        finite = math.isfinite(value) and math.isfinite(size)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = learning_rate(recipe, group["peak"], done)
@@ -126,14 +130,15 @@ class Trainer:
         else:
             self._skip_bad_step(buffers)
         self.step_seconds.append(time.monotonic() - began)
-        self.run.log(
-            step=self.step,
-            epoch=self.epoch,
-            loss=loss.item() if finite else None,
-            learning_rate=learning_rate(recipe, float(recipe.learning_rate), done),
-            seconds=round(time.monotonic() - self.started, 2),
-        )
-        return loss.item()
+        if is_first():
+            self.run.log(
+                step=self.step,
+                epoch=self.epoch,
+                loss=value if finite else None,
+                learning_rate=learning_rate(recipe, float(recipe.learning_rate), done),
+                seconds=round(time.monotonic() - self.started, 2),
+            )
+        return value
 
     def _next_rows(self, done: float) -> np.ndarray:
         """Labels are renewed at each of the recipe's rounds or, if it has none, when the batches run out."""
@@ -141,7 +146,7 @@ class Trainer:
         renew = due > self.round if self.rounds else ran_out
         if renew:
             began = time.monotonic()
-            self.labels = np.asarray(self.objective.before_epoch(self.network, self.photos))
+            self._renew_labels()
             self.round, self.round_seconds = due, time.monotonic() - began
             if self.recipe.minutes and self.rounds and not self.step:
                 self._fit_rounds()
@@ -151,9 +156,16 @@ class Trainer:
         self.position += 1
         return self.batches[self.position - 1]
 
+    def _renew_labels(self) -> None:
+        with self.network.sharing.among_processes():
+            self.labels = np.asarray(self.objective.before_epoch(self.network, self.photos))
+        if process_count() > 1:  # unlike machines round differently, and could find other clusters
+            self.labels, state = from_first(lambda: (self.labels, self.objective.state_dict()))
+            self.objective.load_state_dict(state)
+
     def _fit_rounds(self) -> None:
         """The first round shows what one costs. Half of the time left is kept for steps."""
-        affordable = 1 + int(self._seconds_left() / 2 / max(self.round_seconds, 1e-3))
+        affordable = from_first(lambda: 1 + int(self._seconds_left() / 2 / max(self.round_seconds, 1e-3)))
         if affordable < self.rounds:
             say(f"A round takes {self.round_seconds:.0f} s here, so there is time for only {affordable}.")
             self.rounds = affordable
@@ -182,9 +194,13 @@ class Trainer:
 
     def _steps_left(self) -> float:
         assert self.recipe.minutes is not None
-        seconds = float(np.mean(self.step_seconds[-20:]))
+        seconds = self._seconds_a_step()
         aside = self.selection.closing_seconds(self.step, seconds) + self._rounds_seconds_left()
         return (self.started + 60 * self.recipe.minutes - aside - time.monotonic()) / seconds
+
+    def _seconds_a_step(self) -> float:
+        """A median, because a step that compiles takes as long as dozens."""
+        return float(np.median(self.step_seconds[-20:]))
 
     def _rounds_seconds_left(self) -> float:
         return max(0, self.rounds - 1 - self.round) * self.round_seconds
@@ -193,15 +209,23 @@ class Trainer:
         if self.recipe.minutes:
             return max(0, self.started + 60 * self.recipe.minutes - time.monotonic())
         steps = self.pace.marks[-1][0] - self.step
-        return float(np.mean(self.step_seconds[-20:])) * steps + self._rounds_seconds_left()
+        return self._seconds_a_step() * steps + self._rounds_seconds_left()
 
     def _checkpoint_seconds(self) -> float:
         """Often at first, when a run is most likely to be stopped, and at least once a minute."""
         return min(_CHECKPOINT_SECONDS, 5 + sum(self.step_seconds[:1000]) / 2)
 
+    def _frozen(self) -> dict[str, Tensor]:
+        """Checkpoints leave these out, since the starting model has them."""
+        named = self.network.backbone.named_parameters("network.backbone")
+        return {name: parameter for name, parameter in named if not parameter.requires_grad}
+
     def _state(self) -> dict[str, Any]:
+        frozen = self._frozen()
         return {
-            "learner": self.learner.state_dict(),
+            "learner": {
+                name: tensor for name, tensor in self.learner.state_dict().items() if name not in frozen
+            },
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "selection": self.selection.state,
             "counters": (self.step, self.epoch, self.position),
@@ -214,7 +238,7 @@ class Trainer:
 
     def _restore(self, state: dict[str, Any]) -> None:
         try:
-            self.learner.load_state_dict(state["learner"])
+            self.learner.load_state_dict(self._frozen() | state["learner"])
         except RuntimeError as error:
             raise InputError(f"{self.run.checkpoint} does not fit this run: {error}") from error
         for optimizer, saved in zip(self.optimizers, state["optimizers"], strict=True):
@@ -227,22 +251,3 @@ class Trainer:
         self.pace, self.step_seconds = Pace(state["marks"]), state["step_seconds"]
         self.started -= state["seconds"]
         say(f"Resuming from step {self.step}.")
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Let the first Ctrl-C wait for the end of the step, where a checkpoint is consistent."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        interrupted.set()
-        signal.signal(signal.SIGINT, previous)
-
-    previous = signal.signal(signal.SIGINT, note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, previous)

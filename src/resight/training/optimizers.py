@@ -28,8 +28,8 @@ def _depth(name: str, blocks: int) -> int:
     """0 for the stem, 1 for the first block, and `blocks` for the last block and all after it."""
     if not blocks:
         return 0
-    if match := re.match(r"backbone\.model\.blocks\.(\d+)\.", name):
-        return int(match[1]) + 1
+    if match := re.match(r"backbone\.(?:model|text)\.blocks\.(\d+)\.", name):
+        return min(int(match[1]) + 1, blocks)
     return 0 if _IN_STEM.match(name) else blocks
 
 

@@ -1,6 +1,7 @@
 """Everything before the first step: settings resolved, photos decoded, the starting model scored."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,15 @@ from resight.inference.engine import freeze_for_inference
 from resight.messages import say
 from resight.models.network import Network
 from resight.models.sources import ModelSource
+from resight.training.captions import with_captions
 from resight.training.photos import Photos, decode_photos, sample_rows
+from resight.training.processes import from_first
 from resight.training.recipe import Recipe
 from resight.training.resolve import resolve
+from resight.training.resolve_text import resolve_text
 from resight.training.rows import TrainingRows
 from resight.training.symmetry import measure_symmetry
-from resight.training.validation import Validation, prepare_validation
+from resight.training.validation import Validation, prepare_caption_validation, prepare_validation
 
 _FEWEST_UNLABELLED = 8
 
@@ -31,18 +35,21 @@ class Prepared:
 
 def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Path) -> Prepared:
     _require_something_to_learn(rows.train, recipe)
+    if recipe.text:
+        rows = with_captions(rows, recipe, source.card.architecture)
     start = source.load()
     freeze_for_inference(start)
-    symmetry = measure_symmetry(start, rows.train) if "auto" in (recipe.rotation, recipe.mirror) else None
-    recipe = resolve(recipe, rows.train, start, symmetry, isinstance(source.weights, Path))
+    recipe = from_first(partial(_resolved, recipe, rows.train, start, source))
     assert recipe.size != "auto"
     table, validation, start_mAP = rows.train, None, None
     if recipe.validation_share:
         split = rows.holding_out(recipe.validation_share, recipe.seed, source.card.trained_photos)
-        sample = sample_rows(
-            split.val["identity"].to_numpy(object), int(recipe.validation_photos), 6, recipe.seed
-        )
-        validation = prepare_validation(split.val.iloc[sample], rows.by_camera, recipe.size, scratch)
+        most, each = int(recipe.validation_photos), 2 if recipe.text else 6
+        sample = split.val.iloc[sample_rows(split.val["identity"].to_numpy(object), most, each, recipe.seed)]
+        if recipe.text:
+            validation = prepare_caption_validation(sample, recipe.size, scratch)
+        else:
+            validation = prepare_validation(sample, rows.by_camera, recipe.size, scratch)
         if validation is None:
             say("Too few new individuals have several photos, so this run is not validated.")
         else:
@@ -64,6 +71,13 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
         f"in batches of {recipe.identities_per_batch} × {recipe.photos_per_identity}."
     )
     return Prepared(recipe, photos, validation, start_mAP)
+
+
+def _resolved(recipe: Recipe, table: pd.DataFrame, start: Network, source: ModelSource) -> Recipe:
+    if recipe.text:
+        recipe = resolve_text(recipe, table, start)
+    symmetry = measure_symmetry(start, table) if "auto" in (recipe.rotation, recipe.mirror) else None
+    return resolve(recipe, table, start, symmetry, isinstance(source.weights, Path))
 
 
 def _sample(named: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -95,7 +109,7 @@ def _score_start(start: Network, validation: Validation, scratch: Path) -> float
 
 
 def _require_something_to_learn(table: pd.DataFrame, recipe: Recipe) -> None:
-    if recipe.stem_per_modality:
+    if recipe.stem_per_modality and not recipe.sketch:  # which draws its second modality
         _require_modalities(table, recipe)
     if recipe.identities != "required":
         if len(table) < _FEWEST_UNLABELLED:

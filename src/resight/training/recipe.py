@@ -24,6 +24,15 @@ from resight.models.card import Strict, describe_faults
 
 _BUILT_IN = Path(__file__).with_name("recipes")
 _BUDGETS = ("minutes", "steps", "epochs")
+CLIP_FRAMES = 4  # of one track, that the `tracks` sampler draws together
+_FOR_TEMPORAL = {
+    "objective": "cosine-contrast",
+    "sampler": "tracks",
+    "embedding": "after_neck",
+    "whiten": False,  # it would change the vectors that the Transformer has learnt to read
+    "jigsaw_shift": None,
+    "channel_views": False,
+}
 Auto = Literal["auto"]
 Share = Annotated[float, Field(ge=0, le=1)]
 Side = Annotated[int, Field(ge=8, le=1024)]
@@ -59,14 +68,18 @@ class Recipe(Strict):
     embedding: Literal["before_neck", "after_neck"] = "after_neck"
     views: Literal["single", "mirrored", "turned"] | Auto = "single"
     whiten: bool = False
+    temporal: bool = False
+    text: bool = False
+    tune_text: bool | Auto = False
     frozen_blocks: NonNegativeInt | Auto = 0
     drop_path: Annotated[float, Field(ge=0, lt=1)] = 0
     keep_patches: Annotated[float, Field(gt=0, le=1)] | Auto = 1
+    compile: bool | Auto = "auto"
 
     # Batches
     rounds: PositiveInt | Auto | None = None
     training_photos: PositiveInt | Auto | None = None
-    sampler: Literal["chunks", "balanced", "spread", "cameras", "modalities"] = "chunks"
+    sampler: Literal["chunks", "balanced", "spread", "cameras", "modalities", "tracks"] = "chunks"
     identities_per_batch: Annotated[int, Field(ge=2)] | Auto = 16
     photos_per_identity: Annotated[int, Field(ge=2)] = 4
     infrared_factor: PositiveFloat = 1
@@ -84,6 +97,8 @@ class Recipe(Strict):
     blur: Share | Auto = 0
     jitter: Annotated[float, Field(ge=0, le=0.5)] = 0
     channel_views: bool | Auto = False
+    sketch: Share = 0
+    occlusion: Share = 0
     erase: Share | Auto = 0
     erase_fill: Literal["constant", "noise"] = "noise"
 
@@ -131,6 +146,15 @@ class Recipe(Strict):
     def _one_budget(self) -> "Recipe":
         if sum(getattr(self, budget) is not None for budget in _BUDGETS) != 1:
             raise ValueError("give exactly one of minutes, steps and epochs")
+        return self
+
+    @model_validator(mode="after")
+    def _clips(self) -> "Recipe":
+        if self.sampler == "tracks" and self.photos_per_identity % CLIP_FRAMES:
+            raise ValueError(f"the tracks sampler needs photos_per_identity in multiples of {CLIP_FRAMES}")
+        wrong = [f"{key} = {value}" for key, value in _FOR_TEMPORAL.items() if getattr(self, key) != value]
+        if self.temporal and wrong:
+            raise ValueError(f"temporal needs {', '.join(wrong).lower()}, as in the recipe video")
         return self
 
     def changed(self, changes: Mapping[str, Any]) -> "Recipe":

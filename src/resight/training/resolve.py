@@ -13,6 +13,7 @@ from resight.models.card import Architecture
 from resight.models.hardware import nominal_flops
 from resight.models.network import VIEWS, Network
 from resight.training.choices import Choice, Choices
+from resight.training.compiling import choose_compiling
 from resight.training.optimizers import block_count
 from resight.training.recipe import Recipe
 from resight.training.resolve_augmentation import settle_augmentation
@@ -28,6 +29,7 @@ _EMBEDDED_PER_TRAINED = 3  # pictures, in equal time
 _PUBLISHED_EPOCH_STEPS = 200
 _FEWEST_ROUNDS, _FEWEST_GROUPED, _MOST_LINKED = 4, 500, 5000
 _SHORT_RUN_RATE, _RATE_FACTOR_WITHOUT_LABELS = 2e-4, 1.75
+_SMALLEST_BATCH = 8  # identities
 _SHORT_RUN, _LONG_RUN = 8_000, 80_000  # pictures seen
 
 
@@ -53,9 +55,14 @@ def resolve(
         pictures *= choices["keep_patches"] / choices.settle(
             "keep_patches", (1, "so few leave none to spare")
         )
+    minutes = _seconds(recipe, len(table)) / 60
+    if not recipe.minutes:
+        affordable, pictures = pictures, _pictures_of_fixed_length(recipe, len(table))
+        minutes *= pictures / affordable
     _settle_schedule(choices, pictures, blocks, unlabelled)
     if recipe.rounds:
         _settle_rounds(choices, pictures, len(table))
+    choices.settle("compile", choose_compiling(start, minutes))
     return choices.announce()
 
 
@@ -63,7 +70,7 @@ def _settle_input(
     choices: Choices, table: pd.DataFrame, tokens: float, patch: int, kept: Architecture | None
 ) -> tuple[int, int]:
     turns_freely, as_before = choices["rotation"] >= 90, "as in the starting model"
-    size = (kept.size, as_before) if kept else _size(table, tokens / len(table), patch, turns_freely)
+    size = (kept.size, as_before) if kept else size_for(table, tokens / len(table), patch, turns_freely)
     height, width = choices.settle("size", size)
     choices.settle("bands", (kept.bands, as_before) if kept else _bands(height / width, turns_freely))
     views = choices.settle("views", _views(turns_freely and height == width, choices["mirror"]))
@@ -75,7 +82,8 @@ def _settle_input(
 def _settle_schedule(choices: Choices, pictures: float, blocks: int, unlabelled: bool) -> None:
     settle = choices.settle
     about = f"the budget shows the model about {float(f'{pictures:.2g}'):,.0f} pictures"
-    settle("identities_per_batch", (8 + 4 * (pictures > _SHORT_RUN) + 4 * (pictures > _LONG_RUN), about))
+    more = 4 * (pictures > _SHORT_RUN) + 4 * (pictures > _LONG_RUN)
+    settle("identities_per_batch", (_SMALLEST_BATCH + more, about))
     rate = _SHORT_RUN_RATE * min(1, 10_000 / pictures) ** 0.25
     rate *= _RATE_FACTOR_WITHOUT_LABELS if unlabelled else 1
     settle("learning_rate", (float(f"{rate:.2g}"), "longer runs take smaller steps"))
@@ -115,11 +123,19 @@ def _link_marks(photos: int, bands: int) -> Choice:
 
 def _affordable_tokens(recipe: Recipe, photos: int, start: Network, blocks: int) -> float:
     """How many tokens the budget trains on, at six operations a weight for each."""
-    steps = recipe.steps or (recipe.epochs or 0) * photos / 32
-    seconds = recipe.minutes * 60 if recipe.minutes else steps * _SECONDS_A_STEP
-    weights: float = sum(parameter.numel() for parameter in start.backbone.parameters())
+    weights: float = sum(parameter.numel() for parameter in start.backbone.model.parameters())
     weights *= blocks / block_count(start) if blocks else 1
-    return seconds * nominal_flops(start.device) / (6 * weights)
+    return _seconds(recipe, photos) * nominal_flops(start.device) / (6 * weights)
+
+
+def _pictures_of_fixed_length(recipe: Recipe, photos: int) -> float:
+    identities = _SMALLEST_BATCH if recipe.identities_per_batch == "auto" else recipe.identities_per_batch
+    return (recipe.steps or 0) * identities * recipe.photos_per_identity + (recipe.epochs or 0) * photos
+
+
+def _seconds(recipe: Recipe, photos: int) -> float:
+    steps = recipe.steps or (recipe.epochs or 0) * photos / 32
+    return recipe.minutes * 60 if recipe.minutes else steps * _SECONDS_A_STEP
 
 
 def _bands(aspect: float, turns_freely: bool) -> Choice:
@@ -136,7 +152,7 @@ def _views(any_heading: bool, mirror: bool) -> Choice:
     return "single", "pictures are embedded as they stand"
 
 
-def _size(table: pd.DataFrame, tokens_a_photo: float, patch: int, square: bool) -> Choice:
+def size_for(table: pd.DataFrame, tokens_a_photo: float, patch: int, square: bool) -> Choice:
     shapes = []
     for picture in pictures_of(table.iloc[:: max(1, len(table) // 200)]):
         with suppress(UnreadablePicture):  # named when it is decoded

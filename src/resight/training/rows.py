@@ -54,6 +54,7 @@ class TrainingRows:
     def fingerprint(self) -> str:
         """Changes with anything that would change the run, but not with where the photos lie."""
         columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality", "species"]
+        columns += ["caption"] * ("caption" in self.train)
         return hash_of(self.train, columns) + hash_of(self.val, columns)
 
     def holding_out(self, share: float, seed: int, seen: Collection[str] = ()) -> "TrainingRows":
@@ -133,8 +134,9 @@ def _without_copies(table: pd.DataFrame, tested: set[str]) -> pd.DataFrame:
 
 def _in_fixed_order(table: pd.DataFrame) -> pd.DataFrame:
     """So that a run is the same however the table is sorted, and whatever unlabelled files are called."""
-    keys = table[["identity"]].assign(name=table["path"].where(table["identity"].notna(), table[DIGEST]))
-    return table.loc[keys.sort_values(["identity", "name"], kind="stable").index].reset_index(drop=True)
+    keys = table.reindex(columns=["identity", "frame", "caption"])
+    keys.insert(1, "name", table["path"].where(table["identity"].notna(), table[DIGEST]))
+    return table.loc[keys.sort_values(list(keys), kind="stable").index].reset_index(drop=True)
 
 
 def _rows_of_splits(dataset: Dataset, train_on: str) -> np.ndarray:

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from resight.data.keys import codes
+from resight.data.keys import codes, track_codes
 from resight.training.photos import Photos, rows_by_label
-from resight.training.recipe import Recipe
+from resight.training.recipe import CLIP_FRAMES, Recipe
 
 Draw = Callable[[np.ndarray, int, np.random.Generator], np.ndarray]
 
@@ -24,6 +24,8 @@ def epoch_batches(labels: np.ndarray, photos: Photos, recipe: Recipe, epoch: int
     draw = _draw
     if recipe.sampler == "spread":
         draw = partial(_draw_spread, cameras, modalities)
+    elif recipe.sampler == "tracks":
+        draw = partial(_draw_clips, np.tile(track_codes(photos.table), 2))
     elif recipe.sampler in ("cameras", "modalities"):
         draw = partial(_draw_across, cameras)
     if recipe.sampler == "modalities":
@@ -47,6 +49,12 @@ def _draw_across(cameras: np.ndarray, rows: np.ndarray, count: int, rng: np.rand
     pools = (rows[cameras[rows] != cameras[anchor]], rows[rows != anchor], rows)
     pool = next(pool for pool in pools if len(pool))
     return np.append(anchor, rng.choice(pool, count - 1, replace=len(pool) < count))
+
+
+def _draw_clips(tracks: np.ndarray, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Runs of frames, each from another track while there are any. Rows with no track are one more."""
+    clips = _draw(np.unique(tracks[rows]), count // CLIP_FRAMES, rng)
+    return np.concatenate([_draw(rows[tracks[rows] == track], CLIP_FRAMES, rng) for track in clips])
 
 
 def _draw_spread(

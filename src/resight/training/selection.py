@@ -39,9 +39,9 @@ class Selection:
             return
         score = self._record(step, self.validation.mAP(self.validation.embed(self.network)))
         if score > self.state.get("mAP", -1):
-            weights = {
-                name: tensor.to("cpu", copy=True) for name, tensor in self.network.state_dict().items()
-            }
+            state = self.network.state_dict()
+            frozen = {name for name, weight in self.network.named_parameters() if not weight.requires_grad}
+            weights = {name: state[name].to("cpu", copy=True) for name in state if name not in frozen}
             self.state = {"mAP": score, "step": step, "weights": weights}
 
     def closing_seconds(self, step: int, step_seconds: float) -> float:
@@ -49,7 +49,8 @@ class Selection:
         pictures = self._whitening_photos(step) + (
             len(self.validation.photos.labels) if self.validation else 0
         )
-        return _SAVING_SECONDS + pictures * self.views * step_seconds / self.batch / 2.5
+        quicker = 0.6 if self.recipe.text else 2.5  # than training, which has most of its captions cached
+        return _SAVING_SECONDS + pictures * self.views * step_seconds / self.batch / quicker
 
     def finish(self, step: int, labels: np.ndarray, start_mAP: float) -> float | None:
         """Leave the chosen weights in the network, and return their validation mAP.
@@ -64,7 +65,7 @@ class Selection:
         score = self._record(step, validation.mAP(vectors))
         if self.state.get("mAP", -1) > score + (_NOISE if score >= start_mAP else 0):
             say(f"Keeping the weights of step {self.state['step']}, which validated better.")
-            network.load_state_dict(self.state["weights"])
+            network.load_state_dict(network.state_dict() | self.state["weights"])
             score, vectors = self.state["mAP"], validation.embed(network)
         if (whitening := self._fit_whitening(step, labels)) is not None:
             whitened = validation.mAP(F.normalize(whitening(torch.from_numpy(vectors))).numpy())

@@ -2,17 +2,24 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+import torch.nn.functional as F
 
 from resight.data.copies import copy_groups
 from resight.data.table import Dataset
+from resight.evaluation.captions import captioned, score_captions
 from resight.evaluation.plans import Plan
 from resight.evaluation.protocols import plan, score_plan
 from resight.inference.engine import embed_pixels
+from resight.matching.threads import blocks
 from resight.models.network import Network
 from resight.training.photos import Photos, decode_photos
+
+_CAPTIONS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,32 @@ class Validation:
         if size == self.photos.pixels.shape[1:3]:
             return self
         return replace(self, photos=decode_photos(self.photos.table, size, scratch))
+
+
+class CaptionValidation(Validation):
+    """Captions ask for photos. Its vectors are those of each row's caption, stacked on those of the photos."""
+
+    @torch.no_grad()
+    def embed(self, network: Network) -> np.ndarray:
+        backbone: Any = network.backbone
+        pictures = super().embed(network)
+        numbers, captions = pd.factorize(self.photos.table["caption"])  # a row with none does not ask
+        parts = (list(captions[part].astype(str)) for part in blocks(len(captions), _CAPTIONS_AT_ONCE))
+        texts = F.normalize(torch.cat([backbone.embed_texts(part) for part in parts])).cpu().numpy()
+        return np.stack([texts[numbers], pictures])
+
+    def mAP(self, vectors: np.ndarray) -> float:
+        return score_captions(vectors[0], vectors[1], self.photos.table).mAP
+
+
+def prepare_caption_validation(
+    table: pd.DataFrame, size: tuple[int, int], scratch: Path
+) -> Validation | None:
+    if table["identity"].nunique() < 2 or not len(captioned(table, np.arange(len(table)))):
+        return None
+    photos = decode_photos(table, size, scratch)
+    everything = plan(Dataset("validation", photos.table), "all")
+    return CaptionValidation(photos, everything, copy_groups(photos.table))
 
 
 def prepare_validation(

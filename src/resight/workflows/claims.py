@@ -15,30 +15,33 @@ _REQUEST = "request.json"
 
 
 @contextmanager
-def claimed(folder: Path, request: dict[str, Any]) -> Iterator[Callable[[], None]]:
+def claimed(
+    folder: Path, request: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> Iterator[Callable[[], None]]:
     """Hold `folder` against other processes. Call the yielded function before writing to it.
 
     Until then the folder is not marked, so a command that was refused can be corrected and run again.
+    `defaults` stand for the settings that did not exist when it was marked.
     """
-    request = json.loads(json.dumps(request))
-    _refuse_other_work(folder, request)
+    request, unsaid = json.loads(json.dumps([request, defaults or {}]))
+    _refuse_other_work(folder, request, unsaid)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder / ".lock").acquire(timeout=0)
     except Timeout:
         raise InputError(f"Another process is writing to {folder}.") from None
     with lock:
-        _refuse_other_work(folder, request)
+        _refuse_other_work(folder, request, unsaid)
         yield lambda: write_text(folder / _REQUEST, json.dumps(request, indent=2))
 
 
-def _refuse_other_work(folder: Path, request: dict[str, Any]) -> None:
+def _refuse_other_work(folder: Path, request: dict[str, Any], unsaid: dict[str, Any]) -> None:
     if not folder.exists():
         return
     if not folder.is_dir():
         raise InputError(f"{folder} is a file. Choose another --out.")
     try:
-        earlier = dict(json.loads((folder / _REQUEST).read_bytes()))
+        earlier = unsaid | dict(json.loads((folder / _REQUEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         if any(not path.name.startswith(".") for path in folder.iterdir()):
             raise InputError(f"{folder} already holds other files. Choose another --out.") from None

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,13 +15,14 @@ from resight.errors import InputError
 from resight.messages import say
 from resight.models.card import ModelCard, Training, read_card
 from resight.models.folder import save_folder
-from resight.models.sources import find_model
+from resight.models.sources import ModelSource, find_model
 from resight.training.building import build_network, parts_to_keep
 from resight.training.loop import Trainer
 from resight.training.objectives.base import Objective
 from resight.training.objectives.registry import find_objective
-from resight.training.preparation import prepare
-from resight.training.recipe import Recipe, load_recipe
+from resight.training.preparation import Prepared, prepare
+from resight.training.processes import from_first, is_first, join
+from resight.training.recipe import Recipe, built_in_recipes, load_recipe
 from resight.training.rows import UNLABELLED_WORTH_USING, TrainingRows, select_rows
 from resight.training.run_folder import RunFolder
 from resight.training.selection import Selection
@@ -60,6 +62,7 @@ def train(
     `started` is the `time.monotonic()` from which `minutes` counts, if not from this call.
     """
     started = started or time.monotonic()
+    join()
     given = {"model": model and str(model), "minutes": minutes, "steps": steps, "seed": seed}
     if objective is not None:
         given["objective"] = f"{objective.__module__}:{objective.__qualname__}"
@@ -74,15 +77,21 @@ def train(
     if asked.name == "label-free":
         kept = parts_to_keep(find_model(asked.model), rows.train)
         asked = asked.changed({key: value for key, value in kept.items() if key not in changes})
+    if train_on == "gallery" and recipe in built_in_recipes() and "validation_share" not in changes:
+        asked = _without_validation(asked, rows)
     objective = objective or find_objective(asked.objective)
     run = RunFolder(Path(out))
-    with claimed(run.path, {"data": rows.fingerprint(), **asked.model_dump()}) as mark:
-        if run.is_finished:
+    request = {"data": rows.fingerprint(), **asked.model_dump()}
+    if request != from_first(lambda: request):
+        raise InputError("The processes were given different photos or settings. Each needs the same ones.")
+    defaults = {name: field.default for name, field in Recipe.model_fields.items() if not field.is_required()}
+    with claimed(run.path, request, defaults) if is_first() else nullcontext(lambda: None) as mark:
+        if from_first(lambda: run.is_finished):
             say(f"{run.path} already holds this run, finished.")
         else:
             with torch.random.fork_rng(devices=[]):
                 _train(rows, asked, objective, run, mark, started)
-    record = read_card(run.path).training
+    record = from_first(lambda: read_card(run.path).training)
     assert record is not None
     return TrainingResult(
         run.path, record.steps, record.minutes, record.validation_mAP, record.start_validation_mAP
@@ -103,6 +112,13 @@ def _settle_identities(asked: Recipe, rows: TrainingRows, ignore_labels: bool) -
     return asked, rows
 
 
+def _without_validation(asked: Recipe, rows: TrainingRows) -> Recipe:
+    if not asked.validation_share or len(rows.val):
+        return asked
+    say("A gallery's individuals are the ones to be recognised, so none is held out for validation.")
+    return asked.changed({"validation_share": 0})
+
+
 def _train(
     rows: TrainingRows,
     asked: Recipe,
@@ -112,9 +128,10 @@ def _train(
     started: float,
 ) -> None:
     source = find_model(asked.model)
-    if run.checkpoint.exists():  # "auto" must not resolve anew, perhaps on another machine
-        asked = load_recipe(run.recipe)
+    # "auto" must not resolve anew, perhaps on another machine.
+    asked = from_first(lambda: load_recipe(run.recipe) if run.checkpoint.exists() else asked)
     say(f"Recipe {asked.name}, from {asked.model}:")
+    run.path.mkdir(parents=True, exist_ok=True)  # on another machine, for its decoded pictures
     ready = prepare(rows, asked, source, run.path)
     recipe, photos = ready.recipe, ready.photos
     network = build_network(source, recipe, photos)
@@ -122,9 +139,15 @@ def _train(
     method = objective(network, (int(photos.labels.max()) + 1) * (2 if recipe.mirror_twins else 1), recipe)
     trainer = Trainer(network, method, recipe, photos, selection, run, started)
     mark()
-    run.write_recipe(recipe)
+    from_first(lambda: run.write_recipe(recipe))
     trainer.train()
-    score = selection.finish(trainer.step, trainer.labels, ready.start_mAP or 0)
+    if is_first():
+        _finish(trainer, ready, rows, source)
+
+
+def _finish(trainer: Trainer, ready: Prepared, rows: TrainingRows, source: ModelSource) -> None:
+    network, recipe, run = trainer.network, trainer.recipe, trainer.run
+    score = trainer.selection.finish(trainer.step, trainer.labels, ready.start_mAP or 0)
     if score is not None and ready.start_mAP is not None and score < ready.start_mAP:
         say(
             f"Training did not help: the starting model validates better ({ready.start_mAP:.1f}), so that is "

@@ -25,12 +25,12 @@ class MaskedContrast(nn.Module):
             return F.normalize(network.necks[0](network(batch.images, batch.sides)[0])), 0
         vit, offset = network.vit, network.side_offset(batch.sides)
         patches = network.patches(batch.images, batch.sides)  # once, for both passes
-        clean = F.normalize(network.necks[0](vit.top(vit.trunk(patches, offset))))
+        clean = F.normalize(network.necks[0](network.top(vit.trunk(patches, offset))))
         if self.token is None:
             tokens = vit.trunk(patches, offset, self.kept_share)
         else:
             tokens = vit.trunk(self.masked(patches), offset, keep_share=1)
-        logits = F.normalize(vit.top(tokens)) @ clean.T / _TEMPERATURE
+        logits = F.normalize(network.top(tokens)) @ clean.T / _TEMPERATURE
         return clean, self.weight * F.cross_entropy(logits, torch.arange(len(logits), device=logits.device))
 
     def masked(self, patches: Tensor) -> Tensor:

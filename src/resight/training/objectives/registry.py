@@ -10,6 +10,7 @@ from resight.training.objectives.cross_modal import CrossModalContrast
 from resight.training.objectives.identity_triplet import IdentityTriplet
 from resight.training.objectives.rotation import Rotation
 from resight.training.objectives.self_labelling import SelfLabelling
+from resight.training.objectives.text import TextMatching
 
 _BUILT_IN: dict[str, type[Objective]] = {
     "cosine-contrast": CosineContrast,
@@ -18,6 +19,7 @@ _BUILT_IN: dict[str, type[Objective]] = {
     "cluster-contrast": ClusterContrast,
     "cross-modal-contrast": CrossModalContrast,
     "self-labelling": SelfLabelling,
+    "text-matching": TextMatching,
 }
 
 

@@ -32,8 +32,8 @@ class Rotation(Objective):
         tokens = vit.trunk(network.patches(batch.images, batch.sides), network.side_offset(batch.sides))
         prefix, patches = tokens[:, : vit.prefix], tokens[:, vit.prefix :]
         angles = torch.randint(-_MOST_DEGREES, _MOST_DEGREES + 1, (_COPIES,)).tolist()
-        features = [vit.top(tokens)] + [
-            vit.top(torch.cat([prefix, rotate_grid(patches, vit.grid, angle)], dim=1), branch)
+        features = [network.top(tokens)] + [
+            network.top(torch.cat([prefix, rotate_grid(patches, vit.grid, angle)], dim=1), branch)
             for angle, branch in zip(angles, self.branches, strict=True)
         ]
         logits = [

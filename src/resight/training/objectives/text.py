@@ -1,0 +1,81 @@
+"""IRRA's similarity-distribution matching and shared identity loss, without its masked words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from resight.errors import InputError
+from resight.models.backbones import JointBackbone
+from resight.models.network import Network
+from resight.models.towers import TextTower
+from resight.training.captions import caption_of_each
+from resight.training.objectives.base import Batch, Objective
+from resight.training.objectives.losses import new_classifier
+from resight.training.photos import Photos
+from resight.training.recipe import Recipe
+
+_TEMPERATURE = 0.02
+
+
+def distribution_matching(pictures: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
+    """KL from the softmax of the cosines to the even spread over the matches, summed over both ways."""
+    logits = F.normalize(pictures) @ F.normalize(texts).T / _TEMPERATURE
+    losses = []
+    for scores, wanted in ((logits, matches), (logits.T, matches.T)):
+        log_shares, truth = scores.log_softmax(dim=1), wanted / wanted.sum(dim=1, keepdim=True)
+        losses.append((log_shares.exp() * (log_shares - (truth + 1e-8).log())).sum(dim=1).mean())
+    return losses[0] + losses[1]
+
+
+class TextMatching(Objective):
+    def __init__(self, network: Network, identities: int, recipe: Recipe) -> None:
+        super().__init__(network, identities, recipe)
+        self.classifier = new_classifier(network.width, identities)
+        self._captions: list[str] = []
+        self._summaries: dict[str, Tensor] = {}
+        tower = _text_tower(network)
+        frozen = len(tower.blocks)
+        if recipe.tune_text:  # the same share as of the picture tower
+            frozen = min(frozen * int(recipe.frozen_blocks) // len(network.vit.model.blocks), frozen - 1)
+        for part in (tower.tokens, tower.positions, tower.blocks[:frozen], network.necks):
+            part.requires_grad_(False)
+
+    def before_epoch(self, network: Network, photos: Photos) -> np.ndarray:
+        self._captions = self._captions or caption_of_each(photos.table)
+        return np.where([bool(caption) for caption in self._captions], photos.labels, -1)
+
+    def get_extra_state(self) -> Any:
+        """A run resumes in the middle of an epoch."""
+        return self._captions
+
+    def set_extra_state(self, state: Any) -> None:
+        self._captions = state
+
+    def forward(self, network: Network, batch: Batch) -> Tensor:
+        numbers, distinct = pd.factorize(pd.Series([self._captions[row] for row in batch.rows.tolist()]))
+        which, labels = torch.as_tensor(numbers, device=batch.labels.device), batch.labels
+        pictures = network(batch.images, batch.sides)[0]
+        texts = self._embed(_text_tower(network), list(distinct))[which]
+        # Two individuals with one and the same caption are both rightly found by it.
+        matches = (labels[:, None] == labels) | (which[:, None] == which)
+        logits = self.classifier(torch.cat([pictures, texts]))
+        identity = F.cross_entropy(logits, labels.repeat(2), label_smoothing=self.recipe.label_smoothing)
+        return distribution_matching(pictures, texts, matches) + identity
+
+    def _embed(self, tower: TextTower, captions: list[str]) -> Tensor:
+        """A caption costs as much as a picture or two, so frozen blocks read each only once."""
+        if self.recipe.tune_text:
+            return tower(*tower.encode(captions))
+        if new := [caption for caption in captions if caption not in self._summaries]:
+            self._summaries |= zip(new, tower.summarise(*tower.encode(new)).clone(), strict=True)
+        return tower.project(torch.stack([self._summaries[caption] for caption in captions]))
+
+
+def _text_tower(network: Network) -> TextTower:
+    if not isinstance(network.backbone, JointBackbone):
+        raise InputError("The objective text-matching needs text = true, as in the recipe text.")
+    return network.backbone.text
