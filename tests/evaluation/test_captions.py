@@ -80,6 +80,14 @@ def test_vectors_of_a_whole_table_are_scored_alike(herd, tmp_path):
     assert plain(table) == figures(score_captions(texts, Lookup().embed_readable(table)[0], table))
 
 
+def test_spelling_splits_no_one_in_two_and_a_blank_is_no_identity(tmp_path):
+    written = [("test", 7), ("Test ", 7.0), ("test", "7"), ("test", None), (None, 7)]
+    records = [{"split": split, "id": id_, "file_path": "a.jpg", "captions": []} for split, id_ in written]
+    (tmp_path / "imgs").mkdir()
+    (tmp_path / "reid_raw.json").write_text(json.dumps(records))
+    assert read_dataset(tmp_path).table["identity"].tolist() == [*["test-00007"] * 3, None, None]
+
+
 @pytest.mark.parametrize("content", ["{}1", '[{"id": 1}]', "[1]", "[]", "null"])
 def test_a_damaged_list_is_refused(content, herd, tmp_path):
     (write_set(tmp_path, herd) / "reid_raw.json").write_text(content)

@@ -14,8 +14,8 @@ from resight.data.reading import read_dataset
 
 
 def draw(root, paths):
-    colours = np.random.default_rng(0)
     for path in paths:
+        colours = np.random.default_rng(list(path.encode()))
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(colours.integers(256, size=(8, 8, 3), dtype=np.uint8)).save(root / path)
     return root
@@ -142,10 +142,17 @@ def test_mars_scores_tracklets_with_distractors_and_without_junk(protocol, searc
 
 
 @pytest.mark.parametrize(
-    ("file", "content"), [("test_name.txt", "0002C1T0001F001.jpg"), ("query_IDX.mat", "")]
+    ("file", "damage"),
+    [
+        ("test_name.txt", lambda lines: lines[1:]),
+        ("test_name.txt", lambda lines: [b"name", *lines]),
+        ("test_name.txt", lambda lines: [*lines[1:], lines[0]]),
+        ("query_IDX.mat", lambda lines: []),
+    ],
 )
-def test_mars_with_damaged_lists_is_refused(file, content, tmp_path):
-    (mars(tmp_path) / "info" / file).write_text(content)
+def test_mars_with_damaged_lists_is_refused(file, damage, tmp_path):
+    listed = mars(tmp_path) / "info" / file
+    listed.write_bytes(b"\n".join(damage(listed.read_bytes().split())))
     with pytest.raises(resight.InputError, match="Restore MARS's lists"):
         read_dataset(tmp_path)
 
@@ -183,6 +190,20 @@ def test_vehicleid_draws_the_gallery_and_the_rest_ask(size, vehicles, tmp_path):
     )
     assert mean_of_draws(test, score) == figures(result)
     assert result.skipped_queries == 0
+
+
+def test_an_empty_list_is_refused(tmp_path):
+    (vehicleid(tmp_path) / "train_test_split" / "train_list.txt").write_text("\n")
+    with pytest.raises(resight.InputError, match=r"train_list\.txt is empty"):
+        read_dataset(tmp_path)
+
+
+def test_prai_drops_junk_and_takes_no_other_number_for_a_camera(tmp_path):
+    draw(prai(tmp_path), ["partition/bounding_box_test/-1_0001_00000001.jpg"])
+    assert len(read_dataset(tmp_path).table) == 48
+    draw(tmp_path, ["partition/query/00000003_2024_00000001.jpg"])
+    with pytest.raises(resight.InputError, match="is not named like"):
+        read_dataset(tmp_path)
 
 
 def test_a_users_folders_are_not_taken_for_a_benchmark(tmp_path):

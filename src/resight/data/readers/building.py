@@ -15,6 +15,7 @@ from resight.messages import say
 
 CAMERA_COLUMNS = ["path", "identity", "camera", "split"]
 MODALITY_COLUMNS = [*CAMERA_COLUMNS, "modality"]
+JUNK = -1  # left out of person sets. The distractors, 0, stay: they are wrong answers that count
 _MARKET_NAME = re.compile(r"(-?\d+)_c(\d+)")
 
 
@@ -51,7 +52,8 @@ def rows_from_names(
             found = pattern.match(name)
             if found is None:
                 raise InputError(f"{root / folder / name} is not named like {example}. Move it elsewhere.")
-            rows.append((f"{folder}/{name}", found[1], str(int(found[2])), split))
+            if int(found[1]) != JUNK:
+                rows.append((f"{folder}/{name}", found[1], str(int(found[2])), split))
     return pd.DataFrame(rows, columns=CAMERA_COLUMNS, dtype=object)
 
 
@@ -82,4 +84,6 @@ def labelled_paths(file: Path) -> list[tuple[str, int]]:
         if found is None:
             raise InputError(f"{file}: '{line}' is not a path and a label.")
         pairs.append((found[1].replace("\\", "/"), int(found[2])))
+    if not pairs:
+        raise InputError(f"{file} is empty. Restore the benchmark's lists.")
     return pairs

@@ -7,14 +7,12 @@ from resight.data.table import Dataset
 
 _SPLITS = {"bounding_box_train": "train", "query": "query", "bounding_box_test": "gallery"}
 _CAMERAS = set("123456")
-_JUNK = "-1"  # the distractors, 0000, stay: they are wrong answers that count
 
 
 def read(root: Path) -> Dataset | None:
     if not all((root / folder).is_dir() for folder in _SPLITS):
         return None
     raw = rows_from_names(root, _SPLITS, example="0002_c1s1_000451_03.jpg")
-    raw = raw[raw["identity"] != _JUNK]
     if not set(raw["camera"]) <= _CAMERAS:  # another set in this layout
         return camera_set(root.resolve().name, root, raw, published_rows=None)
     return camera_set("Market-1501", root, raw, published_rows=32_217)

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from resight.data.delimited import read_text
-from resight.data.readers.building import camera_set
+from resight.data.readers.building import JUNK, camera_set
 from resight.data.table import Dataset
 from resight.errors import InputError
 
-_JUNK = -1  # the distractors, 0, stay: they are wrong answers that count
+_PERSON_AND_CAMERA = slice(6)  # of a name such as 0001C1T0001F001.jpg
 
 
 def read(root: Path) -> Dataset | None:
@@ -25,17 +25,15 @@ def read(root: Path) -> Dataset | None:
     train, test = _frames(info, "train"), _frames(info, "test")
     asks = test["track"].isin([f"test-{row}" for row in _numbers(info / "query_IDX.mat", "query_IDX").flat])
     raw = pd.concat([train.assign(split="train"), test.assign(split=np.where(asks, "query", "gallery"))])
-    raw = raw[raw["identity"] != _JUNK].astype(str).reset_index(drop=True)
+    raw = raw[raw["identity"] != JUNK].astype(str).reset_index(drop=True)
     raw["identity"] = raw["identity"].str.zfill(4)
-    return camera_set("MARS", root, raw, published_rows=None)
+    return camera_set("MARS", root, raw, published_rows=1_167_623)
 
 
 def _frames(info: Path, part: str) -> pd.DataFrame:
     listed, described = info / f"{part}_name.txt", info / f"tracks_{part}_info.mat"
     names, tracklets = read_text(listed).split(), _numbers(described, f"track_{part}_info")
-    if tracklets.shape[1:] != (4,) or not all(
-        1 <= first <= last <= len(names) for first, last, *_ in tracklets
-    ):
+    if not _fits(tracklets, names):
         raise InputError(f"{described} does not fit {listed.name}. Restore MARS's lists.")
     rows = [
         (f"bbox_{part}/{name[:4]}/{name}", identity, camera, f"{part}-{row}")
@@ -43,6 +41,16 @@ def _frames(info: Path, part: str) -> pd.DataFrame:
         for name in names[first - 1 : last]
     ]
     return pd.DataFrame(rows, columns=["path", "identity", "camera", "track"])
+
+
+def _fits(tracklets: np.ndarray, names: list[str]) -> bool:
+    """Tracklets go by line numbers, so a line too many or out of place would mislabel the frames after it."""
+    if tracklets.shape[1:] != (4,) or tracklets[:, 1].max(initial=0) != len(names):
+        return False
+    return all(
+        1 <= first <= last and names[first - 1][_PERSON_AND_CAMERA] == names[last - 1][_PERSON_AND_CAMERA]
+        for first, last in tracklets[:, :2].tolist()
+    )
 
 
 def _numbers(file: Path, variable: str) -> np.ndarray:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from resight.data import cells
 from resight.data.coco import read_json
 from resight.data.readers.building import camera_set
 from resight.data.table import Dataset
@@ -22,16 +23,23 @@ def read(root: Path) -> Dataset | None:
         return None
     name, key, pictures = _SETS[labels.name]
     try:
-        # The splits share no one, whether or not they number their people anew.
         rows = [
-            ("imgs/" + record[key], f"{record['split']}-{record['id']:0>5}", record["split"], caption)
+            ("imgs/" + record[key], *_identity_and_split(record), caption)
             for record in read_json(labels)
             for caption in _captions(record["captions"])
         ]
     except (KeyError, TypeError):
         raise InputError(f"{labels} needs a list of records with split, id, {key} and captions.") from None
+    except cells.BadCell as fault:
+        raise InputError(f"{labels}: {fault}") from None
     raw = pd.DataFrame(rows, columns=["path", "identity", "split", "caption"], dtype=object)
     return camera_set(name, root, raw, published_rows=pictures, protocol="text")
+
+
+def _identity_and_split(record: dict) -> tuple[str | None, str | None]:
+    """The splits share no one, whether or not they number their people anew."""
+    number, split = cells.code(record["id"]), cells.split(record["split"])
+    return number and split and f"{split}-{number:0>5}", split
 
 
 def _captions(captions: object) -> list:

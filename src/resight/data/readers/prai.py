@@ -7,7 +7,7 @@ from resight.data.readers.building import camera_set, named_like, rows_from_name
 from resight.data.table import Dataset
 
 _SPLITS = {"bounding_box_train": "train", "query": "query", "bounding_box_test": "gallery"}
-_NAME = re.compile(r"(\d+)_(\d+)_")
+_NAME = re.compile(r"(-?\d+)_0*([12])_")  # in other sets, the second number need not be a camera
 
 
 def read(root: Path) -> Dataset | None:
