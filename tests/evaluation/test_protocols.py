@@ -173,6 +173,13 @@ def test_the_cross_modal_protocol_splits_as_the_animal_one(split):
 def test_sketches_search_photos_and_not_the_other_way():
     data = dataset(identity="a a b b a", split="test " * 5, modality="photo Sketch sketch photo night")
     assert parts(plan(data)) == [[], [], [1, 2], [0, 3, 4]]
+    unmarked = dataset(identity="a a a b", split="test " * 4, modality="- sketch sketch -")
+    assert answers(unmarked, None) == [[0, 3], [0, 3]]
+
+
+def test_sketches_of_a_set_that_was_never_seen_all_ask_and_the_split_can_turn_them_round():
+    unseen = dataset(identity="a a b b", modality="photo sketch sketch photo")
+    assert parts(plan(unseen, "cross-modal-all")) == [[], [], [1, 2], [0, 3]]
     backwards = dataset(identity="a a", split="query gallery", modality="photo sketch")
     assert parts(plan(backwards)) == [[], [], [0], [1]]
 

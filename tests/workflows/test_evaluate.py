@@ -66,17 +66,31 @@ def test_the_benchmark_table_carries_warnings(herd, trained, tmp_path):
     assert "was trained on" in resight.benchmark(herd, "default", tmp_path, model=trained, steps=1)
 
 
-def test_another_sets_serial_numbers_raise_no_alarm_but_shared_names_and_photos_do(
-    herd, quick, tmp_path, capsys
-):
+def test_another_sets_serial_numbers_raise_no_alarm_but_shared_names_and_photos_do(herd, quick, tmp_path):
     table = read_dataset(herd).table
     numbers = pd.factorize(table["identity"])[0]
     table["identity"] = np.where(numbers % 10 == 0, "Tom", (numbers % 10).astype(str))
     first, second = table[numbers < 10], table[numbers >= 10]
     run = resight.train(first, tmp_path, train_on="all", **quick).folder
-    (warning,) = resight.evaluate(second, run, protocol="all").warnings
+    result = resight.evaluate(second, run, protocol="all")
+    (warning,), (note,) = result.warnings, result.as_dict()["notes"]
     assert "trained on 1 of the 10 test identities, going by their names (such as Tom)" in warning
-    assert "9 test identities have numbers" in capsys.readouterr().err
+    assert note.startswith("9 of the 10 test identities share a number") and note in result.text()
     # New photos ask, of an individual whose old ones are in the table.
     mixed = pd.concat([second.assign(split="test"), first[first["identity"] == "3"].assign(split="train")])
     assert "(such as 3, Tom)" in resight.evaluate(mixed, run).warnings[0]
+
+
+def test_sets_that_train_together_may_share_numbers_and_photos_saved_anew_are_still_seen(
+    herd, quick, tmp_path
+):
+    table = read_dataset(shutil.copytree(herd, tmp_path / "herd")).table
+    numbers = pd.factorize(table["identity"])[0]
+    table = table.assign(identity=(numbers % 10).astype(str), split=np.where(numbers < 3, "test", "train"))
+    first, second = table[numbers < 10], table[numbers >= 10]
+    run = resight.train([first, second], tmp_path / "run", **quick | {"steps": 1}).folder
+    result = resight.evaluate(first, run)
+    assert result.notes[0].startswith("3 of the 3") and not result.warnings
+    for photo in tmp_path.glob("herd/*/*.jpg"):
+        photo.write_bytes(photo.read_bytes() + b"\0")
+    assert "going by their names" in resight.evaluate(first, run, protocol="all").warnings[0]

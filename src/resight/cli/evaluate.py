@@ -49,6 +49,6 @@ def evaluate(
         options=options,
     )
     if as_json:
-        for warning in result.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
+        for remark in result.remarks():
+            print(remark, file=sys.stderr)
     print(json.dumps(result.as_dict()) if as_json else result.text())

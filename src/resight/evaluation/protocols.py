@@ -13,6 +13,7 @@ from resight.evaluation.plans import Plan
 from resight.evaluation.published import PUBLISHED
 from resight.evaluation.rules import OWN_TRACK, modalities
 from resight.evaluation.splitting import (
+    NO_ROWS,
     Splitter,
     as_given,
     by_date,
@@ -85,7 +86,7 @@ def _suggested(table: pd.DataFrame, seed: int) -> Plan:
     """The strictest protocol that leaves a match."""
     plain = by_split_column(table, seed)
     stricter = []
-    if _modalities(table, plain) >= 2:
+    if _modalities(table, plain) >= 2 or len(_asking_sketches(table, plain)):
         stricter.append(_across_modalities("cross-modal", plain, table))
     if is_paired(table) and _cameras(table, plain) >= 2:
         stricter.append(replace(plain, protocol="camera", unseen_identities=True))
@@ -138,6 +139,10 @@ def _cross_modal_all(table: pd.DataFrame, seed: int) -> Plan:
 
 
 def _across_modalities(name: str, split: Plan, table: pd.DataFrame) -> Plan:
+    if len(sketches := _asking_sketches(table, split)):
+        text = f"{split.description}. Only sketches ask, though, and they search the other pictures"
+        others = np.setdiff1d(split.gallery, sketches)
+        return replace(split, protocol=name, description=text, query=sketches, gallery=others)
     if (count := _modalities(table, split)) < 2:
         raise InputError(
             f"The {name} protocol needs labelled test pictures of at least two modalities, and these are of "
@@ -147,13 +152,13 @@ def _across_modalities(name: str, split: Plan, table: pd.DataFrame) -> Plan:
     # Nothing says which pictures these may meet. They can still be trained on.
     unknown = split.tested[table["modality"].iloc[split.tested].isna()]
     text = f"{split.description}{left_out(len(unknown), 'modality')}"
-    split = replace(split.without(unknown), protocol=name, description=text)
+    return replace(split.without(unknown), protocol=name, description=text)
+
+
+def _asking_sketches(table: pd.DataFrame, split: Plan) -> np.ndarray:
+    """Unless the split says who asks, nobody looks for a sketch with a photo. Photos need no modality."""
     is_sketch = modalities(table.iloc[split.query]).isin(["sketch", "sketches"]).to_numpy()
-    if not (is_sketch.any() and split.queries_are_gallery):
-        return split
-    # Nobody looks for a sketch with a photo.
-    text = f"{text}. Only sketches ask, though, and they search the other pictures"
-    return replace(split, description=text, query=split.query[is_sketch], gallery=split.query[~is_sketch])
+    return split.query[is_sketch] if split.queries_are_gallery and not is_sketch.all() else NO_ROWS
 
 
 PROTOCOLS: dict[str, Splitter] = {

@@ -37,6 +37,9 @@ class Search:
         stands_for, frames, boxes = stands_for[kept], frames[kept], boxes[kept]
         sources = np.where(stands_for >= 0, stands_for, frames)
         found = table.iloc[sources].assign(bbox=list(map(tuple, boxes.tolist())))
+        found = found.drop(
+            columns="side", errors="ignore"
+        )  # a model may take it in, and no detector tells it
         found["identity"] = found["identity"].where(stands_for >= 0)
         return cls(
             pd.concat([table, found], ignore_index=True),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from resight.data.images import Picture, pictures_of, thumbnail
+from resight.data.keys import frames_of
 from resight.evaluation.metrics import Scores
 from resight.reports.pairs import Pairs
 from resight.reports.pictures import data_uri, spotlight
@@ -74,7 +75,7 @@ def illustrate(
         examples.append(
             Example(
                 name=_name(queries["identity"].iloc[query]),
-                path=str(queries["path"].iloc[query]),
+                path=_place(queries, query),
                 picture=data_uri(image),
                 looked_at=None if looked_at is None else data_uri(spotlight(image, looked_at)),
                 caption=None if saliency else str(queries["caption"].iloc[query]),
@@ -99,7 +100,7 @@ def _matches(query: int, gallery: pd.DataFrame, scores: Scores, pairs: Pairs) ->
     return [
         Match(
             name=_name(gallery["identity"].iloc[row]),
-            path=str(gallery["path"].iloc[row]),
+            path=_place(gallery, row),
             picture=data_uri(thumbnail(picture, _LONGEST_SIDE)),
             similarity=float(similarity),
             right=bool(pairs.gallery_ids[row] == pairs.query_ids[query]),
@@ -107,6 +108,11 @@ def _matches(query: int, gallery: pd.DataFrame, scores: Scores, pairs: Pairs) ->
         )
         for row, rank, similarity, picture in zip(rows, ranks, similarities, pictures, strict=True)
     ]
+
+
+def _place(table: pd.DataFrame, row: int) -> str:
+    path, (frame,) = table["path"].iloc[row], frames_of(table.iloc[[row]])
+    return str(path) if frame is None else f"{path}, frame {frame}"
 
 
 def _name(identity: object) -> str:

@@ -79,16 +79,18 @@ def evaluate(
             model, table, split, copies, frames=frames, rerank=rerank, local=local, keep_top=keep_top
         )
     query_ids = (ranking.table["identity"].iloc[trial.query] for trial in ranking.plan.each_trial())
+    seen_names, shared_numbers = seen_identities(model.card, table, split)
     result = Evaluation(
         **vars(ranking.scores),
         protocol=split.protocol,
         intervals=intervals(ranking.scores, *query_ids),
         warnings=[
-            *seen_identities(model.card, table, split),
+            *seen_names,
             *seen_photos(model.card, table, split),
             *describe_copies(table, copies),
             *ranking.warnings,
         ],
+        notes=shared_numbers,
         scored=ranking.scored,
         single_frames=ranking.single_frames,
         detection_recall=ranking.detection_recall,
@@ -154,7 +156,7 @@ def _write_report(
         protocol=split.protocol,
         protocol_description=split.description,
         reranked=rerank,
-        notes=result.warnings,
+        notes=[*result.warnings, *result.notes],
         scores=result,
         intervals=result.intervals,
         queries=table.iloc[shown.query],

@@ -15,6 +15,8 @@ from resight.messages import say
 from resight.workflows.identification.described import Described
 from resight.workflows.scoring.ranking import Ranking, left_out
 
+_FRAME_PAIRS_UNASKED = 10**9  # a small cost beside the embedding; MARS has 60 times as many
+
 
 def rank_pictures(
     model: Model,
@@ -37,7 +39,7 @@ def rank_pictures(
     vectors, single_frames, tracklets = vectors[readable], None, None
     scored, scoring = "frames" if has_tracks(table, split) else "pictures", split
     if scored == "frames" and not frames:
-        if not (rerank or local):  # a small cost beside the embedding
+        if not (rerank or local) and len(split.query) * len(split.gallery) <= _FRAME_PAIRS_UNASKED:
             single_frames = score_plan(split, table, copies, *_parts(split, vectors))
         tracklets = Tracklets.of(split, table, copies)
         _mention_cuts(table.iloc[split.tested], tracklets)

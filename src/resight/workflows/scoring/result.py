@@ -20,6 +20,7 @@ class Evaluation(Scores):
     protocol: str
     intervals: dict[str, tuple[float, float]]
     warnings: list[str]
+    notes: list[str]  # what may or may not matter, as only the user can tell
     scored: str  # pictures, tracklets, frames, captions or detections
     single_frames: Scores | None  # beside tracklets that are ranked by cosine alone
     detection_recall: float | None  # percent of the gallery's true boxes
@@ -34,7 +35,10 @@ class Evaluation(Scores):
             }
         if self.detection_recall is not None:
             summary["detection_recall"] = self.detection_recall
-        return summary | ({"warnings": self.warnings} if self.warnings else {})
+        return summary | {name: said for name in ("warnings", "notes") if (said := getattr(self, name))}
+
+    def remarks(self) -> list[str]:
+        return [*(f"Warning: {one}" for one in self.warnings), *(f"Note: {one}" for one in self.notes)]
 
     def text(self) -> str:
         trials = f", mean of {len(self.trials)} trials" if self.trials else ""
@@ -53,4 +57,4 @@ class Evaluation(Scores):
             )
         if self.detection_recall is not None:
             lines.append(f"The detector found {self.detection_recall:.1f}% of the gallery's true boxes.")
-        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
+        return "\n".join([*lines, *self.remarks()])
