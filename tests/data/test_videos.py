@@ -48,9 +48,10 @@ def test_single_frames_are_exact_in_any_order(tmp_path, decoded_frames, name, co
     assert [number_in(decode(Picture(file, frame=number), SIZE)) for number in wanted] == wanted
 
 
-def test_frames_are_counted_and_sampled_rightly_at_a_varying_rate(tmp_path, decoded_frames):
+@pytest.mark.parametrize(("name", "codec"), [("v.mp4", "libx264"), ("v.MTS", "libx264"), ("v.wmv", "wmv2")])
+def test_frames_are_counted_and_sampled_rightly_at_a_varying_rate(tmp_path, decoded_frames, name, codec):
     stamps = [*range(20), *range(20, 120, 5)]
-    file = write_video(tmp_path / "v.mp4", stamps=stamps)
+    file = write_video(tmp_path / name, codec=codec, stamps=stamps)
     assert [number_in(thumbnail(Picture(file, frame=n), 64)) for n in (39, 21, 3, 30)] == [39, 21, 3, 30]
     assert read_dataset(file).table["frame"].tolist() == [0, 10, *range(20, 40, 2)]
 
@@ -88,6 +89,35 @@ def test_a_turned_video_is_upright(tmp_path, degrees, mirrored):
     expected = np.rot90(numbered_frame(5), degrees // 90)[:, :: -1 if mirrored else 1]
     assert upright_size(Picture(file, frame=5)) == expected.shape[:2]
     assert np.abs(decode(Picture(file, frame=5), expected.shape[:2]) - expected.astype(int)).mean() < 8
+
+
+def test_an_interlaced_frame_shows_one_moment(tmp_path):
+    def interlace(stream):
+        stream.codec_context.options = {"x264-params": "tff=1"}
+
+    woven = numbered_frame(0b1111)
+    woven[1::2] = numbered_frame(0b11110000)[1::2]
+    pixels = decode(Picture(write_video(tmp_path / "v.mts", [woven] * 3, prepare=interlace), frame=1), SIZE)
+    assert np.abs(pixels[20:] - numbered_frame(0b1111)[20:].astype(int)).mean() < 8
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "options"), [("v.mp4", "libx264", {"movflags": "faststart"}), ("v.avi", "mjpeg", {})]
+)
+def test_a_cut_off_video_is_read_as_far_as_it_goes_and_named(tmp_path, capsys, name, codec, options):
+    file = Path(write_video(tmp_path / name, codec=codec, options=options))
+    assert len(read_dataset(file).table) == 4 and "cut off" not in capsys.readouterr().err
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    assert 0 < len(read_dataset(file).table) < 4 and f"{name} is cut off" in capsys.readouterr().err
+
+
+def test_tags_that_are_not_unicode_do_no_harm(tmp_path):
+    def title(stream):
+        stream.container.metadata["title"] = "TITLE"
+
+    file = Path(write_video(tmp_path / "v.mov", 3, prepare=title))
+    file.write_bytes(file.read_bytes().replace(b"TITLE", b"L\xe9a\xff\xfe"))
+    assert number_in(decode(Picture(file, frame=2), SIZE)) == 2
 
 
 def test_wide_pixels_become_square(tmp_path):

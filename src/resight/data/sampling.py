@@ -47,8 +47,10 @@ def _sample(file: str, per_second: float) -> list[int]:
     """The first frame of each interval. By time, because the frame rate may vary."""
     try:
         with explaining(file):
-            seconds = contents_of(file).seconds
+            contents = contents_of(file)
     except UnreadablePicture:
         return [0]  # whoever decodes the row reports it
+    if contents.is_cut_off:
+        say(f"{file} is cut off. Only its first {contents.seconds[-1]:.1f} seconds are read.")
     # Containers round their timestamps, some to a millisecond.
-    return np.unique(np.floor((seconds + 1e-3) * per_second), return_index=True)[1].tolist()
+    return np.unique(np.floor((contents.seconds + 1e-3) * per_second), return_index=True)[1].tolist()

@@ -39,6 +39,7 @@ class Contents:
     seconds: np.ndarray  # when each frame is shown, from 0
     stamps: np.ndarray | None  # each frame's timestamp; None where only counting from the start is exact
     keyframes: np.ndarray  # the numbers of the frames to seek to
+    is_cut_off: bool  # its header promises more frames
     created: str | None  # the camera's note of when it began
 
     @property
@@ -123,6 +124,9 @@ class Video:
         reformatter = need("av.video.reformatter", "video").VideoReformatter()
         rgb = reformatter.reformat(frame, width, height, "rgb24", interpolation="BICUBIC", threads=1)
         image = Image.fromarray(rgb.to_ndarray())
+        if frame.interlaced_frame:  # the other lines show another moment, and would stripe whatever moves
+            field = Image.fromarray(rgb.to_ndarray()[::2])
+            image = field.resize(image.size, Image.Resampling.BICUBIC)
         return image.transpose(TURNS[self.contents.turn]) if self.contents.turn > 1 else image
 
 
@@ -187,19 +191,32 @@ def _turn(frame: Any) -> int:
     return _ORIENTATIONS.get((first, second, third, fourth), 1)
 
 
-def _timeline(container: Any, first_stamp: int | None) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-    """The seconds, stamps and keyframes of `Contents`."""
+def _timeline(
+    container: Any, first_stamp: int | None
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, bool]:
+    """The seconds, stamps, keyframes and is_cut_off of `Contents`."""
     stream, kinds = _stream(container), container.format.name.split(",")
     whole = (packet for packet in container.demux(stream) if packet.size and not packet.is_corrupt)
     shown, decoded, keys = zip(*((p.pts, p.dts, p.is_keyframe) for p in whole), strict=True)
+    # An AVI's header counts ticks, and a camera may leave some without a frame.
+    promised = len(stream.index_entries) if "mov" in kinds else 0
+    is_cut_off = len(shown) < promised or ("avi" in kinds and (decoded[-1] or 0) + 1 < 0.9 * stream.frames)
     # Other containers guess the timestamps of reordered frames, or seek only roughly.
     stamped = "mov" in kinds or "matroska" in kinds or ("avi" in kinds and all(keys))
     if not stamped or None in shown or len(set(shown)) < len(shown) or first_stamp not in shown:
-        rate = float(stream.guessed_rate or stream.average_rate or 25)
-        return np.arange(len(shown)) / rate, None, np.zeros(1, int)
+        return _rough_seconds(stream, shown, decoded), None, np.zeros(1, int), is_cut_off
     stamps = np.sort(shown)
     stamps = stamps[stamps >= first_stamp]  # a clip that was trimmed keeps frames that it does not show
-    if "mov" in kinds and len(shown) < len(stream.index_entries):
+    if is_cut_off:
         stamps = stamps[stamps <= max(decoded[-1], first_stamp)]  # past this, a cut-off file has gaps
     keyframes = np.union1d([0], np.flatnonzero(np.isin(stamps, np.compress(keys, shown))))
-    return (stamps - stamps[0]) * float(stream.time_base), stamps, keyframes
+    return (stamps - stamps[0]) * float(stream.time_base), stamps, keyframes, is_cut_off
+
+
+def _rough_seconds(stream: Any, *clocks: tuple[int | None, ...]) -> np.ndarray:
+    """By the first clock that gives each packet a time of its own, or else by the nominal rate."""
+    for ticks in clocks:
+        if len(set(ticks) - {None}) == len(ticks):
+            ordered = np.sort(np.array(ticks))
+            return (ordered - ordered[0]) * float(stream.time_base)
+    return np.arange(len(clocks[0])) / float(stream.guessed_rate or stream.average_rate or 25)
