@@ -120,6 +120,28 @@ def test_wildbook_gets_a_row_an_encounter_and_guesses_unapproved(study, tmp_path
     assert "decimalLatitude" not in rows and not Image.open(tmp_path / "book/1.jpg").getexif()
 
 
+def test_wildbook_keeps_the_first_hour_and_minute_and_makes_up_no_time(study, tmp_path):
+    study.correct([1], date="2024-03-01 00:35")
+    study.correct([4], date="2024-03-09")
+    study.export(tmp_path / "book", "wildbook")
+    times = pd.read_excel(tmp_path / "book/encounters-1.xlsx")[["Encounter.hour", "Encounter.minutes"]]
+    assert times.fillna(-1).to_numpy().tolist() == [[0, 35], [-1, -1], [7, 0], [7, 0]]
+
+
+@pytest.mark.parametrize("form", ["wildbook", "camtrap"])
+def test_one_scientific_name_is_not_given_to_two_species(study, sites, tmp_path, form):
+    study.correct([3], species="giraffe")
+    with pytest.raises(InputError, match="--species: Equus quagga, giraffe"):
+        study.export(tmp_path / "out", form, sites=sites, coordinates=True, scientific_name="Equus quagga")
+
+
+def test_choosing_dates_counts_the_sightings_that_have_none(study, tmp_path):
+    study.correct([2], date=None)
+    notes = []
+    study.export(tmp_path / "all.inp", occasion=7, start=date(2024, 3, 1), on_note=notes.append)
+    assert "Left out 1 sighting with no date." in notes
+
+
 def test_camtrap_dp_out_and_in(study, sites, tmp_path):
     study.export(tmp_path / "dp", "camtrap", sites=sites, coordinates=True)
     seen = pd.read_csv(tmp_path / "dp/observations.csv")

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from resight.catalog.exports.pictures import write_pictures
-from resight.catalog.exports.request import ExportOptions, having, sites_of
+from resight.catalog.exports.request import ExportOptions, having, require_one_species, sites_of
 from resight.catalog.photos import require_photos
 from resight.data.camtrap import BOX_FIELDS, PACKAGE, TAGS
 from resight.data.images import Picture, pictures_of, upright_size
@@ -41,6 +41,8 @@ def write_camtrap(table: pd.DataFrame, out: Path, options: ExportOptions) -> int
     if not options.coordinates:
         raise InputError("A Camtrap DP package must say where each site is. Add --coordinates to allow that.")
     table = having(table, options, "date", "site")
+    if options.scientific_name:
+        require_one_species(table, "--scientific-name")
     sites = sites_of(table, options)
     deployments = _deployments(table, sites, options)
     require_photos(table)

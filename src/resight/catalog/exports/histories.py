@@ -9,7 +9,7 @@ import pandas as pd
 
 from resight.catalog.editing import counted
 from resight.catalog.exports.labels import distinct_labels, mark_comment, secr_identifier
-from resight.catalog.exports.request import ExportOptions, having, sites_of
+from resight.catalog.exports.request import ExportOptions, having, require_one_species, sites_of
 from resight.data.sites import Site
 from resight.errors import InputError
 from resight.files import write_text
@@ -58,8 +58,7 @@ def write_secr(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
 
 
 def _one_population(table: pd.DataFrame, options: ExportOptions) -> pd.DataFrame:
-    if len(species := sorted(table["species"].dropna().unique())) > 1:
-        raise InputError(f"A capture history is of one species. Choose with --species: {', '.join(species)}.")
+    require_one_species(table, "A capture history")
     sides = table["side"].fillna("").groupby(table["identity"]).agg(frozenset)
     left, right = (sum(seen == {side} for seen in sides) for side in ("left", "right"))
     if left and right:
@@ -74,7 +73,7 @@ def _occasions_by_day(options: ExportOptions, dates: Iterable[date]) -> pd.Serie
     """The occasion, from 1, of every day of the study. Months and years are the calendar's."""
     known = sorted(dates)
     days = pd.date_range(options.start or known[0], options.end or known[-1])
-    length = {"day": "1", "week": "7"}.get(options.occasion or "", options.occasion or "")
+    length = {"day": "1", "week": "7"}.get(str(options.occasion), str(options.occasion))
     if length in ("month", "year"):
         steps = days.year * 12 + days.month if length == "month" else days.year
     elif length.isdecimal() and 0 < int(length) < 10**6:

@@ -22,7 +22,7 @@ _LEAST_PROBABILITY = 0.5  # identify always has a best candidate, however unlike
 class ExportOptions:
     sites: Path | None = None  # the table of sites
     coordinates: bool = False  # whether positions may leave the catalogue
-    occasion: str | None = None  # day, week, month, year or a number of days
+    occasion: str | int | None = None  # day, week, month, year or a number of days
     start: date | None = None
     end: date | None = None
     side: str | None = None
@@ -54,6 +54,8 @@ def chosen_sightings(store: Store, options: ExportOptions) -> pd.DataFrame:
             table = table[table[column].fillna("").str.casefold() == wanted.casefold()]
             if table.empty:
                 raise InputError(f"No sighting has the {column} '{wanted}'. The catalogue has: {found}.")
+    if (options.start or options.end) and (undated := table["date"].isna().sum()):
+        options.on_note(f"Left out {counted(undated, 'sighting')} with no date.")
     if options.start:
         table = table[table["date"] >= pd.Timestamp(options.start)]
     if options.end:
@@ -77,6 +79,13 @@ def having(table: pd.DataFrame, options: ExportOptions, *columns: str) -> pd.Dat
             options.on_note(f"Left out {counted(len(table) - len(kept), 'sighting')} with no {what}.")
         table = kept
     return table
+
+
+def require_one_species(table: pd.DataFrame, what: str) -> None:
+    """Letter case makes no other species, as it does not for --species."""
+    species = {name.casefold(): name for name in sorted(table["species"].dropna().unique())}
+    if len(species) > 1:
+        raise InputError(f"{what} is of one species. Choose with --species: {', '.join(species.values())}.")
 
 
 def sites_of(table: pd.DataFrame, options: ExportOptions) -> dict[str, Site]:

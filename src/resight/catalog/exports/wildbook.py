@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from resight.catalog.exports.pictures import write_pictures
-from resight.catalog.exports.request import ExportOptions, having, sites_of
+from resight.catalog.exports.request import ExportOptions, having, require_one_species, sites_of
 from resight.catalog.photos import require_photos
 from resight.data.images import pictures_of
 from resight.data.keys import track_codes
@@ -21,14 +21,16 @@ _ENCOUNTERS_PER_IMPORT = 200  # the most that Wildbook's manual allows
 
 def write_wildbook(table: pd.DataFrame, out: Path, options: ExportOptions) -> int:
     table = having(table, options, "date", "site").sort_values(["date", "sighting"])
+    if options.scientific_name:
+        require_one_species(table, "--scientific-name")
     sites = sites_of(table, options) if options.coordinates else {}
     encounters: dict[tuple, list[dict]] = {}
     records = table.astype(object).where(table.notna(), None).to_dict("records")
     for row, track in zip(records, track_codes(table), strict=True):
         # Photos that were added at different times may share a track's label by chance.
         run = ("track", track, row["date"].date()) if track >= 0 else row["sighting"]
-        # One row has one name and one state, so a guess never shares it with a confirmed sighting.
-        key = (row["encounter"] or run, row["identity"], row.get(GUESS))
+        # One row has one place, name and state, so a guess never shares it with a confirmed sighting.
+        key = (row["encounter"] or run, row["site"], row["identity"], row.get(GUESS))
         encounters.setdefault(key, []).append(row)
     rows = [_row(sightings, sites, options) for sightings in encounters.values()]
     require_photos(table)
@@ -56,8 +58,8 @@ def _row(sightings: list[dict], sites: dict[str, Site], options: ExportOptions) 
         "year": date.year,
         "month": date.month,
         "day": date.day,
-        "hour": date.hour or None,  # the manual counts both from 1
-        "minutes": date.minute or None,
+        # From 0, as Wildbook's importer checks them, though its manual counts from 1.
+        **({"hour": date.hour, "minutes": date.minute} if date > date.normalize() else {}),
         "locationID": first["site"],
         "verbatimLocality": first["site"],
         "decimalLatitude": latitude,
