@@ -13,7 +13,7 @@ from resight.errors import InputError
 from resight.inference.detectors.found import Found
 from resight.workflows.catalog import Catalog
 from resight.workflows.detect import detect
-from resight.workflows.detection import finding
+from resight.workflows.detection import finding, resuming
 
 
 class BrightSpots:
@@ -82,6 +82,34 @@ def test_own_columns_travel_and_given_boxes_are_only_linked(card):
     found = detect(table, options=ReadOptions(root=card))
     assert found["note"].tolist() == list("abcc") and found["track"].tolist() == ["1", "1", None, None]
     assert found["bbox"][1] == (2, 1, 30, 30)
+
+
+def test_two_animals_share_nothing_that_was_said_of_one(card):
+    table = pd.DataFrame({"path": ["Ann/one.png", "Ann/two.png"], "encounter": ["a", "b"], "side": "left"})
+    found = detect(table, options=ReadOptions(root=card))
+    assert found[["encounter", "side"]].to_numpy().tolist() == [["a", "left"], [None, None], [None, None]]
+
+
+def test_a_stopped_search_goes_on_but_not_with_other_files_or_settings(card, monkeypatch):
+    looked_at, find = [], BrightSpots.find
+
+    def find_until_stopped(self, picture):
+        looked_at.append(picture)
+        if len(looked_at) == 10:
+            raise KeyboardInterrupt
+        return find(self, picture)
+
+    whole = detect(card, threshold=0.1)
+    monkeypatch.setattr(resuming, "_PICTURES_PER_STEP", 4)
+    monkeypatch.setattr(resuming.cache, "is_worth_keeping", lambda _: True)
+    monkeypatch.setattr(BrightSpots, "find", find_until_stopped)
+    with pytest.raises(KeyboardInterrupt):
+        detect(card)
+    assert detect(card).equals(whole) and len(looked_at) == 10 + 19 - 8
+    Image.fromarray(scene()).save(card / "Ann/one.png")
+    assert detect(card)["bbox"][0] == "empty" and len(looked_at) == 21 + 4
+    detect(card, threshold=0.2)
+    assert len(looked_at) == 25 + 19
 
 
 def test_detect_keeps_a_table_that_was_edited(card, tmp_path):

@@ -12,6 +12,7 @@ from resight.errors import InputError
 from resight.inference.detectors.foreground import Foreground
 from resight.inference.detectors.labels import chosen_labels
 from resight.inference.detectors.trained import TrainedDetector
+from resight.inference.detectors.tuning import tune
 
 NAMES = dict(enumerate(["person", "car", "cat", "dog", "chair", "bottle"]))
 SCENE = Picture(Image.new("RGB", (90, 60), "green"))
@@ -56,6 +57,27 @@ def test_a_detector_never_half_loads_or_brings_its_own_code(tiny_detector, tmp_p
     with pytest.raises(InputError, match="does not load"):
         TrainedDetector(str(folder), (), None)
     assert not (tmp_path / "ran").exists()
+
+
+def test_tuning_leaves_a_detectors_answers_as_they_are():
+    from transformers import DetrConfig, DetrForObjectDetection, TimmBackboneConfig
+
+    torch.manual_seed(0)
+    shape = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 3}
+    backbone = TimmBackboneConfig(backbone="test_resnet", out_indices=[4])
+    model = DetrForObjectDetection(DetrConfig(backbone_config=backbone, **shape)).eval()
+    for values in model.buffers():
+        values.uniform_(0.5, 1.5)
+    pixels = torch.randn(1, 3, 64, 96)
+    with torch.no_grad():
+        plain = model(pixels)
+        tune(model)
+        tuned = model(pixels)
+    block = model.model.backbone.model.layer3[0]
+    assert isinstance(block.bn3, torch.nn.Identity)
+    assert "forward" in vars(block) or not torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    for name in ("encoder_last_hidden_state", "logits", "pred_boxes"):
+        torch.testing.assert_close(tuned[name], plain[name], atol=1e-3, rtol=1e-3)
 
 
 def test_persons_and_vehicles_are_kept_only_when_asked_for():

@@ -11,6 +11,7 @@ from resight.errors import InputError
 from resight.extras import need
 from resight.inference.detectors.found import Found
 from resight.inference.detectors.labels import chosen_labels
+from resight.inference.detectors.tuning import tune
 from resight.models.hardware import best_device, keep_freed_memory
 from resight.models.repositories import Repository, first_line
 
@@ -24,7 +25,7 @@ class TrainedDetector:
         self._processor, self._model = _load(name)
         self._names = self._model.config.id2label
         self._wanted = torch.tensor(chosen_labels(self._names, labels, name))
-        self._model.to(best_device()).eval()
+        tune(self._model.to(best_device()).eval())
         keep_freed_memory()
 
     @torch.inference_mode()

@@ -1,6 +1,7 @@
 """From a table of whole pictures to the table of the boxes in them."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,13 @@ from resight.data.table import CONFIDENCE, EMPTY, FILE, LABEL, is_empty
 from resight.errors import InputError
 from resight.inference.detectors.found import Detector
 from resight.messages import progress, say
+from resight.workflows.detection.resuming import Boxes, resumed
 from resight.workflows.detection.settings import DEFAULT_DETECTOR, FOREGROUND, Detection
 from resight.workflows.detection.tracks import with_tracks
 
 _FRAMES_A_SECOND = 4
 _SMALLEST_SIDE = 4  # pixels
-_OF_ONE_ANIMAL = ("identity", "side", "track")
+_OF_ONE_ANIMAL = ("identity", "side", "track", "encounter")
 
 
 def find_boxes(table: pd.DataFrame, detection: Detection) -> pd.DataFrame:
@@ -32,7 +34,7 @@ def find_boxes(table: pd.DataFrame, detection: Detection) -> pd.DataFrame:
     if boxed.any():
         say(f"{boxed.sum():,} row(s) have a box already, and keep it.")
     if not boxed.all():
-        found = _detected(_each_picture_once(table[~boxed]), load_detector(detection))
+        found = _detected(_each_picture_once(table[~boxed]), detection)
         table = pd.concat([table[boxed], found]).sort_index(kind="stable").reset_index(drop=True)
     if table.empty:
         raise InputError(
@@ -67,18 +69,18 @@ def _each_picture_once(table: pd.DataFrame) -> pd.DataFrame:
     return table[~pictures.duplicated()]
 
 
-def _detected(table: pd.DataFrame, detector: Detector) -> pd.DataFrame:
-    pictures, rows, cells, faults = pictures_of(table), [], [], set()
+def _detected(table: pd.DataFrame, detection: Detection) -> pd.DataFrame:
+    order, detector = playing_order(table), cache(lambda: load_detector(detection))
+    results = resumed(pictures_of(table.iloc[order]), detection, lambda one: _boxes_in(one, detector))
+    rows, cells, faults = [], [], set()
     with progress("Detecting", len(table)) as report:
-        for done, row in enumerate(playing_order(table), 1):
-            try:
-                boxes = _boxes_in(pictures[row], detector) or [(EMPTY, None, None)]
-                rows += [row] * len(boxes)
-                cells += boxes
-            except UnreadablePicture as fault:
-                if str(fault) not in faults:
-                    say(f"Left out: {fault}")
-                faults.add(str(fault))
+        for done, (row, boxes) in enumerate(zip(order, results, strict=True), 1):
+            if not isinstance(boxes, UnreadablePicture):
+                rows += [row] * max(len(boxes), 1)
+                cells += boxes or [(EMPTY, None, None)]
+            elif str(boxes) not in faults:
+                say(f"Left out: {boxes}")
+                faults.add(str(boxes))
             report(done)
     found = table.iloc[rows].copy()
     for place, column in enumerate(("bbox", CONFIDENCE, LABEL)):
@@ -86,9 +88,9 @@ def _detected(table: pd.DataFrame, detector: Detector) -> pd.DataFrame:
     return _without_shared_names(found.astype({CONFIDENCE: float}))
 
 
-def _boxes_in(picture: Picture, detector: Detector) -> list[tuple[Any, ...]]:
+def _boxes_in(picture: Picture, detector: Callable[[], Detector]) -> Boxes:
     height, width = upright_size(picture)
-    found = detector.find(picture)
+    found = detector().find(picture)
     corners = (found.corners.clip(0, 1) * (width, height, width, height)).round()
     boxes = np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]])
     usable = np.flatnonzero(boxes[:, 2:].min(axis=1) >= _SMALLEST_SIDE)
