@@ -32,7 +32,8 @@ class Validation:
         return embed_pixels(network, self.photos.pixels, network.side_indices(self.photos.table))
 
     def mAP(self, vectors: np.ndarray) -> float:
-        return score_plan(self.plan, self.photos.table, self.copies, vectors, vectors).mAP
+        query, gallery = vectors[self.plan.query], vectors[self.plan.gallery]
+        return score_plan(self.plan, self.photos.table, self.copies, query, gallery).mAP
 
     def at_size(self, size: tuple[int, int], scratch: Path) -> "Validation":
         if size == self.photos.pixels.shape[1:3]:
