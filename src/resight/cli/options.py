@@ -24,8 +24,8 @@ Start = Annotated[str | None, Option("--model", help="The model to start from, i
 Protocol = Annotated[
     str | None,
     Option(
-        help="animal, camera, given, date, all, cross-modal or cross-modal-all; for their benchmarks, "
-        "sysu-all, sysu-indoor, regdb-v2i, regdb-i2v, llcm-i2v or llcm-v2i. By default, what DATA suggests."
+        help="animal, camera, given, date, all, changed-clothes, text, cross-modal or cross-modal-all; "
+        "benchmarks have their own, such as sysu-indoor. By default, what DATA suggests."
     ),
 ]
 Minutes = Annotated[float | None, Option(help="The time for a whole run, set-up included.")]

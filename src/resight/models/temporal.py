@@ -4,6 +4,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 _WIDTH, _HEADS = 64, 2
+_REACH = 1.5  # of a frame's score. Unbounded, training ends up trusting one frame and losing the mean's calm
 
 
 class FrameWeigher(nn.Module):
@@ -29,7 +30,8 @@ class FrameWeigher(nn.Module):
         attended = F.scaled_dot_product_attention(heads[0], heads[1], heads[2])
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
         tokens = tokens + self.mlp(_normed(tokens))
-        return self.score(_normed(tokens))[..., 0].softmax(dim=1)
+        scores = self.score(_normed(tokens))[..., 0]
+        return (_REACH * (scores - scores.mean(dim=1, keepdim=True)).tanh()).softmax(dim=1)
 
 
 def _normed(tokens: Tensor) -> Tensor:
