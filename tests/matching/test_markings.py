@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from coats import photograph
 
-from resight.matching.markings import geometry
-from resight.matching.markings.descriptors import HALF_TURN, blurred, describe
+from resight.matching.markings import geometry, index
+from resight.matching.markings.descriptors import blurred, describe
 from resight.matching.markings.extraction import extract
+from resight.matching.markings.index import MarkIndex
 from resight.matching.markings.outlines import WHOLE_PICTURE, outline_of
-from resight.matching.markings.record import Markings
+from resight.matching.markings.record import HALF_TURN, Markings
 from resight.matching.markings.scanning import MARKS_PER_INDIVIDUAL, NOTHING, Nearest, Postings
 
 
@@ -82,3 +83,14 @@ def test_marks_stay_inside_the_outline_and_survive_storage():
 @pytest.mark.parametrize("shape", [(1, 1), (1, 2000), (2000, 2), (90, 90)])
 def test_a_blank_picture_of_any_shape_has_no_marks(shape):
     assert not len(extract(np.full((*shape, 3), 80, np.uint8), WHOLE_PICTURE).marks)
+
+
+def test_an_index_finds_the_same_in_any_batches(monkeypatch):
+    query, *pictures = (extract(np.asarray(photograph(animal, 0)), WHOLE_PICTURE) for animal in range(15))
+    whole = MarkIndex.of(pictures)
+    monkeypatch.setattr(index, "_PICTURES_PER_BATCH", 1)
+    monkeypatch.setattr(index, "_SMALL_BATCH", len(whole.batches[0].codes) // 3)
+    parted = MarkIndex.from_arrays(MarkIndex(whole.vocabulary).plus(pictures).to_arrays())
+    assert 2 < len(parted.batches) < len(parted) == 14
+    ours, theirs = (np.sort(one.nearest(query, np.arange(14), 4).best) for one in (whole, parted))
+    assert np.array_equal(ours, theirs)

@@ -3,20 +3,17 @@
 import cv2
 import numpy as np
 
+from resight.matching.markings.record import CELLS, DIRECTIONS
+
 WINDOW = 28  # pixels
-_SAMPLES, _CELLS, _DIRECTIONS = 16, 4, 6
+_SAMPLES = 16
 _SHARPNESS = 0.4  # a gradient counts toward the directions whose cosine with it is higher than this
 
 _STEPS = (np.arange(-1, _SAMPLES + 1) + 0.5) / _SAMPLES - 0.5  # one more on each side, for the gradient
 _GRID = (WINDOW * (_STEPS + 1j * _STEPS[:, None])).astype(np.complex64).ravel()
-_SHARES = np.maximum(0, 1 - abs((_STEPS[1:-1, None] + 0.5) * _CELLS - 0.5 - np.arange(_CELLS)))
+_SHARES = np.maximum(0, 1 - abs((_STEPS[1:-1, None] + 0.5) * CELLS - 0.5 - np.arange(CELLS)))
 _POOLING = np.kron(_SHARES, _SHARES).astype(np.float32)
-_ANGLES = np.arange(_DIRECTIONS) * 2 * np.pi / _DIRECTIONS
-
-# Reordering a descriptor by this gives that of the same window, turned upside down.
-HALF_TURN = np.roll(np.arange(_DIRECTIONS * _CELLS**2).reshape(_DIRECTIONS, -1), _DIRECTIONS // 2, axis=0)[
-    :, ::-1
-].ravel()
+_ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:

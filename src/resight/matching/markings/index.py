@@ -1,6 +1,6 @@
 """The marks of many pictures, searched at once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,7 +12,8 @@ from resight.matching.markings.vocabulary import Vocabulary
 from resight.matching.threads import run_all
 
 PROBES = 3  # cells searched for each mark
-_MOST_BATCHES = 6  # beyond which all but the first are joined
+_PICTURES_PER_BATCH = 2048  # sorting a batch takes three times its memory
+_MOST_SMALL_BATCHES, _SMALL_BATCH = 5, 200_000  # before they are joined; in marks
 _PICTURES_AT_ONCE = 256
 _PICTURES_TO_LEARN_FROM = 500
 
@@ -37,8 +38,14 @@ class MarkIndex:
 
     def plus(self, pictures: Iterable[Markings]) -> "MarkIndex":
         """An index with these pictures too. It shares this one's arrays, so adding a few is cheap."""
-        layouts, extents, rows, remaining = list(self.layouts), list(self.extents), [], iter(pictures)
-        while some := list(islice(remaining, _PICTURES_AT_ONCE)):
+        index, remaining = self, iter(pictures)
+        while (larger := index._plus_batch(islice(remaining, _PICTURES_PER_BATCH))) is not index:
+            index = larger
+        return index
+
+    def _plus_batch(self, pictures: Iterator[Markings]) -> "MarkIndex":
+        layouts, extents, rows = list(self.layouts), list(self.extents), []
+        while some := list(islice(pictures, _PICTURES_AT_ONCE)):
             encoded = run_all(lambda markings: self.vocabulary.encode(markings, 1), some)
             for markings, (codes, cells) in zip(some, encoded, strict=True):
                 picture = np.full(len(codes), len(layouts), np.int32)
@@ -47,8 +54,10 @@ class MarkIndex:
                 extents.append(markings.extent)
         if not rows:
             return self
-        kept = self.batches if len(self.batches) < _MOST_BATCHES else self.batches[:1]
-        rows += [(batch.cells(), *batch[1:]) for batch in self.batches[len(kept) :]]
+        kept, small = self.batches, [batch for batch in self.batches if len(batch.codes) < _SMALL_BATCH]
+        if len(small) >= _MOST_SMALL_BATCHES:
+            kept = tuple(batch for batch in self.batches if len(batch.codes) >= _SMALL_BATCH)
+            rows += [(batch.cells(), *batch[1:]) for batch in small]
         columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
         rows.clear()  # before sorting makes a third copy
         added = Postings.of(len(self.vocabulary.centres), *columns)
@@ -77,7 +86,7 @@ class MarkIndex:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "MarkIndex":
-        numbers = [number for number in range(_MOST_BATCHES) if f"codes{number}" in arrays]
+        numbers = range(sum(name.startswith("codes") for name in arrays))
         return cls(
             Vocabulary(*(arrays[name] for name in Vocabulary._fields)),
             tuple(Postings(*(arrays[f"{name}{number}"] for name in Postings._fields)) for number in numbers),

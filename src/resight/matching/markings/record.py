@@ -9,7 +9,10 @@ VERSION = "coat-2"  # raise it when the extraction changes: different versions c
 
 # Each kind is matched on its own: on most coats one of them is the signal and the others are noise.
 KINDS = ("light", "dark", "edge")
-DESCRIPTOR_WIDTH = 96
+CELLS, DIRECTIONS = 4, 6  # along each side of a mark's window, and of the gradients in each cell
+DESCRIPTOR_WIDTH = DIRECTIONS * CELLS**2
+# Reordering a descriptor by this gives that of the same window, turned upside down.
+HALF_TURN = np.roll(np.arange(DESCRIPTOR_WIDTH).reshape(DIRECTIONS, -1), DIRECTIONS // 2, 0)[:, ::-1].ravel()
 PART_WIDTH = 96
 
 MARK = np.dtype(

@@ -6,6 +6,7 @@ import numpy as np
 
 from resight.matching.kernels import kernel
 
+CODE_WIDTH = 80  # a constant, so that the compiler unrolls the dot product
 MARKS_PER_INDIVIDUAL = 8
 NOTHING = -(2**30)
 
@@ -45,6 +46,8 @@ class Nearest(NamedTuple):
 
     def scan(self, codes: np.ndarray, cells: np.ndarray, postings: Postings, individuals: np.ndarray) -> None:
         """`codes` and `cells` are [2, marks, ...]: upright and turned. Individual -1 is passed over."""
+        if not codes.shape[-1] == postings.codes.shape[-1] == CODE_WIDTH:  # the kernel does not check bounds
+            raise ValueError(f"Codes must be {CODE_WIDTH} wide.")
         # Cell by cell, so that each is fetched from memory once; the nearest first, to raise the bars early.
         visits = np.argsort(cells + (np.arange(cells.shape[2]) > 0) * len(postings.starts), axis=None)
         _scan(codes.astype(np.int16), cells, visits, *postings, individuals, *self)
@@ -73,7 +76,7 @@ def _scan(
         query, bar = queries[turned, mark], best[mark].min()
         for entry in range(np.uint64(starts[cell]), np.uint64(starts[cell + 1])):
             product = np.int32(0)
-            for column in range(np.uint64(codes.shape[1])):
+            for column in range(CODE_WIDTH):
                 product = np.int32(product + np.int32(query[column]) * np.int32(codes[entry, column]))
             if product <= bar:
                 continue

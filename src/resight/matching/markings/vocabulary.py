@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resight.matching.markings.descriptors import HALF_TURN
-from resight.matching.markings.record import KINDS, Markings
+from resight.matching.markings.record import HALF_TURN, KINDS, Markings
+from resight.matching.markings.scanning import CODE_WIDTH
 from resight.matching.vectors import rescaled
 
 CODE_LENGTH = 250  # of an int8 code, so a dot product is a cosine times its square
-_LOOK_WIDTH, _PART_WIDTH = 64, 16
+_PART_WIDTH = 16
+_LOOK_WIDTH = CODE_WIDTH - _PART_WIDTH
 _PART_SHARE = 0.25  # of a cosine: a mark on a shoulder should be compared with marks on shoulders
 _MARKS_PER_CELL = 500
 _MARKS_TO_PLACE_A_CELL = 40
