@@ -93,3 +93,12 @@ def test_a_calibration_comes_back_from_its_arrays():
         np.testing.assert_equal(
             Calibration.from_arrays(calibration.to_arrays()).odds(clues), calibration.odds(clues)
         )
+
+
+def test_a_catalogue_of_easy_repeats_still_knows_harder_ones():
+    calibration, fresh = calibrated(generated(400, 20, 0), Tolerance()), generated(600, 4, 1)
+    odds = [calibration.odds(clues) for clues in fresh.clues]
+    first, new = np.array([(one.probabilities[0], one.new) for one in odds]).T
+    known, is_new, catalogued = first >= calibration.known_bar, new >= calibration.new_bar, fresh.truths == 0
+    assert known[catalogued].mean() > 0.7 and catalogued[known].mean() >= 0.95
+    assert catalogued[is_new].mean() <= 0.1

@@ -38,6 +38,7 @@ class Calibration:
     trusted: np.ndarray  # the same without any clue that the trials could not test
     right: np.ndarray | None = None  # logistic: the best candidate is right
     stranger: np.ndarray | None = None  # logistic: if it is not, the animal is new
+    plain_lead: float = np.inf  # a lead so far beyond those of wrong candidates that more tells nothing
     known_bar: float = np.inf
     new_bar: float = np.inf
     faint_bar: float = -np.inf  # a photo that scores less is blank, blurred or of something else
@@ -59,7 +60,7 @@ class Calibration:
         if not len(order):
             return Odds(order, np.empty(0), 1.0)
         scores = clues[order] @ self.trusted
-        standing = standing_of(np.array([[scores[0], *-np.sort(-scores[1:])]]))[0]
+        standing = standing_of(np.array([[scores[0], *-np.sort(-scores[1:])]]), self.plain_lead)[0]
         first = _expit(standing @ self.right)
         is_suspect = scores[0] < self.faint_bar or (clues @ unframed(self.trusted)).max() > self.stray_bar
         new = chance_of_new(standing, first, self.stranger, is_suspect)
@@ -75,14 +76,15 @@ def chance_of_new(
     return np.minimum((1 - right) * _expit(standing @ stranger), np.where(is_suspect, 0.5, 1))
 
 
-def standing_of(scores: np.ndarray) -> np.ndarray:
+def standing_of(scores: np.ndarray, plain_lead: float) -> np.ndarray:
     """For rows of scores, best first: 1, the best, its lead, and the level of the next few."""
     scores = np.pad(scores[:, :6], ((0, 0), (0, max(0, 6 - scores.shape[1]))), constant_values=NO_CANDIDATE)
     real = scores > NO_CANDIDATE
     # Where a filter leaves few candidates, the last stands in for the rest. That errs toward review.
     scores = np.where(real, scores, np.where(real, scores, np.inf).min(axis=1, keepdims=True))
-    lead = np.log((scores[:, 0] - scores[:, 1]).clip(0) + 0.5)
-    return np.column_stack([np.ones(len(scores)), scores[:, 0], lead, scores[:, 2:].mean(axis=1)])
+    best = np.minimum(scores[:, 0], scores[:, 1] + plain_lead)
+    lead = np.log((best - scores[:, 1]).clip(0) + 0.5)
+    return np.column_stack([np.ones(len(scores)), best, lead, scores[:, 2:].mean(axis=1)])
 
 
 def _expit(logits: np.ndarray) -> np.ndarray:

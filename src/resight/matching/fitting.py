@@ -11,6 +11,7 @@ from resight.matching.trials import STRANGER, Trials, is_enough
 # In standard errors. Less for `new`, because a trial already lacks an encounter that a real query can match.
 _KNOWN_CAUTION, _NEW_CAUTION = 1.28, 0.5
 _FAINTEST = 0.04  # the share of strangers that match everything so weakly that the photo itself is suspect
+_PLAIN = 5  # a lead of this many times the high ones of wrong candidates is as good as any
 _HOPELESS = 0.05  # how well "no match" explains a catalogued animal, which may show its other flank
 
 
@@ -26,25 +27,30 @@ def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
     counts = np.where(strangers, share / strangers.mean(), (1 - share) / (1 - strangers.mean()))
     trusted = _fusion(trials.clues * tested, trials.truths) * tested
     scores = np.nan_to_num(trials.clues @ trusted, nan=NO_CANDIDATE)
-    standing = standing_of(-np.sort(-scores, axis=1))
-    is_right = scores.argmax(axis=1) == trials.truths
+    ranked, is_right = -np.sort(-scores, axis=1), scores.argmax(axis=1) == trials.truths
+    # Were leads not capped, a catalogue of easy bursts would expect every match to be as strong as its own.
+    leads = np.where(ranked[:, 1] > NO_CANDIDATE, ranked[:, 0] - ranked[:, 1], 0)
+    plain_lead = max(1, _PLAIN * float(np.quantile(leads[~is_right], 0.98)))
+    standing = standing_of(ranked, plain_lead)
     right = _logistic(standing, is_right, counts)
     stranger = _logistic(standing[~is_right], strangers[~is_right], counts[~is_right])
     known = expit(standing @ right)
-    faint_bar = float(np.quantile(standing[strangers, 1], _FAINTEST))
+    faint_bar = float(np.quantile(ranked[strangers, 0], _FAINTEST))
     anywhere = np.nanmax(trials.clues @ unframed(trusted), axis=1)
-    stray_bar = float(np.median(anywhere[strangers]) + np.median(anywhere[~strangers])) / 2
-    new = chance_of_new(standing, known, stranger, (standing[:, 1] < faint_bar) | (anywhere > stray_bar))
+    usual, high = np.quantile(anywhere[strangers], [0.5, 0.95])
+    stray_bar = float(min((usual + np.median(anywhere[~strangers])) / 2, high + plain_lead / 2))
+    new = chance_of_new(standing, known, stranger, (ranked[:, 0] < faint_bar) | (anywhere > stray_bar))
     return Calibration(
         np.where(tested, trusted, USUAL_WEIGHTS),
         trusted,
         right,
         stranger,
+        plain_lead,
         _bar(known, ~is_right, counts, tolerance.error, _KNOWN_CAUTION),
         _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_CAUTION),
         faint_bar,
         stray_bar,
-        float(np.quantile(standing[strangers, 1], 0.98)),
+        float(np.quantile(ranked[strangers, 0], 0.98)),
     )
 
 
