@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,3 +49,9 @@ def test_cluster_uses_what_a_catalogue_has_stored(stocked, coats, tiny_vit, monk
     model = resight.load_model(tiny_vit)
     monkeypatch.setattr(model, "embed_readable", None)
     assert resight.cluster(stocked, model=model).agreement.adjusted_rand_index > 0.8
+
+
+def test_loading_identify_loads_no_slow_library():
+    code = "import sys, resight.workflows.identify; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"torch", "numba", "scipy", "cv2", "sklearn", "matplotlib"} & set(loaded.split())

@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from PIL import Image
 
 from resight.catalog.store import Store
 from resight.data.images import Picture, pictures_of, thumbnail
+from resight.data.keys import track_codes
 from resight.reports.pages import write_page
 from resight.reports.pictures import data_uri
 
@@ -32,7 +34,7 @@ def write_evidence(
     notes: Sequence[str],
 ) -> None:
     """`answers` are by position in `table`."""
-    pictures, sections = pictures_of(table), []
+    pictures, tracks, sections = pictures_of(table), track_codes(table), []
     images: dict[str, dict[str, Any]] = {}  # each is embedded once, however often it is shown
 
     def image(key: str, picture: Picture) -> dict[str, Any]:
@@ -65,10 +67,11 @@ def write_evidence(
 
     for decision in ("review", "known", "new"):
         rows = [row for row, answer in answers.items() if answer.decision == decision]
+        rows = _one_of_each_track(rows, tracks, answers)
         rows.sort(key=lambda row: (answers[row].group or 0, _order(answers[row])))
         queries = [
             {
-                "path": table["path"].iloc[row],
+                "path": _place(table["path"].iloc[row], pictures[row]),
                 "group": answers[row].group,
                 "new": _percent(answers[row].new),
                 "image": image(f"q{row}", pictures[row]),
@@ -79,6 +82,16 @@ def write_evidence(
         sections.append({"decision": decision, "count": len(rows), "queries": queries})
     page = {"name": name, "catalog": store.path.name, "error": 100 * error, "notes": notes}
     write_page(path, "evidence.html", **page, sections=sections, images=images.values(), height=_HEIGHT)
+
+
+def _one_of_each_track(rows: list[int], tracks: np.ndarray, answers: Mapping[int, "Answer"]) -> list[int]:
+    """The frames of a track share their answer, so the one with the most marks to draw stands for them."""
+    rows = sorted(rows, key=lambda row: sum(len(one.marks) for one in answers[row].candidates[:1]))
+    return sorted({(tracks[row], row if tracks[row] < 0 else None): row for row in rows}.values())
+
+
+def _place(path: str, picture: Picture) -> str:
+    return path if picture.frame is None else f"{path}, frame {picture.frame}"
 
 
 def _order(answer: "Answer") -> float:

@@ -4,17 +4,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from resight.catalog.answer_columns import is_from_identify
+from resight.catalog.answer_columns import is_from_identify, without_answers
 from resight.data.cells import tidy
 from resight.data.headers import with_standard_headers
 from resight.data.options import ReadOptions
+from resight.data.table import FILE
 from resight.data.table_files import read_table_file
+from resight.data.writing import plain_cell
 from resight.errors import InputError
+from resight.workflows.outputs import holds_nothing, is_as_written
 
 
-def protect_work(out: str | Path | None, given: pd.DataFrame) -> None:
-    """Only identify's own table may be replaced, and only if nobody has changed its `identity` column."""
-    if out is None or not Path(out).is_file() or not Path(out).stat().st_size:
+def protect_work(out: str | Path | None, given: pd.DataFrame | None = None) -> None:
+    """Only identify's own table may be replaced, and only if nobody has changed or added anything.
+
+    Of a table that was written on another computer, only the `given` rows can tell that.
+    """
+    if out is None or holds_nothing(out):
         return
     try:
         old = with_standard_headers(read_table_file(Path(out), ReadOptions()), {}, str(out))
@@ -22,14 +28,14 @@ def protect_work(out: str | Path | None, given: pd.DataFrame) -> None:
         old = pd.DataFrame()
     if not is_from_identify(old) or "identity" not in old:
         raise InputError(f"{out} exists, and is not a table from identify. Choose another --out.")
-    entries = _entries(given)
-    paths = {path for path, _ in entries}
-    if changed := sorted(path for path, name in _entries(old) - entries if name or path in paths):
+    untouched = is_as_written(out)
+    if untouched is None:
+        untouched = given is None or _cells(without_answers(old)) == _cells(given.drop(columns=FILE))
+    if not untouched:
         raise InputError(
-            f"{out} holds a review that would be lost: its identity for {changed[0]} is not the input's. "
-            "Choose another --out, or delete that file."
+            f"{out} holds a review or other changes that would be lost. Choose another --out, or delete it."
         )
 
 
-def _entries(table: pd.DataFrame) -> set[tuple[str, str]]:
-    return set(zip(map(tidy, table["path"]), map(tidy, table["identity"]), strict=True))
+def _cells(table: pd.DataFrame) -> dict[str, list[str]]:
+    return {str(name): [tidy(plain_cell(cell)) for cell in table[name]] for name in table}
