@@ -1,7 +1,7 @@
 """How well `identify` names animals, and how often its decisions are wrong.
 
-    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M] [--top-1]
-    python benchmarks/identification.py DATA MARKET_ROOT WORK --sets market --top-1
+    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M] [--only PART]
+    python benchmarks/identification.py DATA MARKET_ROOT WORK --sets market --only top-1
 
 DATA holds zebras/, cows.csv and nyala.csv. Each photo is described once, into a catalogue in WORK; names are
 then given and taken away, and the queries are answered from their stored features. With the default model,
@@ -11,6 +11,8 @@ describing costs about 0.3 s a photo on one core without bf16, and the rest abou
 import argparse
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -24,25 +26,35 @@ from resight.workflows.identification.identifier import Identifier
 DRAWS, KEPT_OUT = 3, 0.3
 
 
-def answers_for(source: Path, table: pd.DataFrame, kept_out: set[str]) -> pd.DataFrame:
-    """Name the gallery, but for the individuals that are kept out, and answer for the queries."""
-    with resight.Catalog(shutil.copyfile(source, source.with_suffix(".draw"))) as catalog:
-        gallery = table[(table["split"] == "gallery") & ~table["identity"].isin(kept_out)]
-        sightings = catalog.sightings().set_index("digest")["sighting"]
-        table = table.assign(sighting=sightings[table["digest"]].to_numpy())
-        catalog.add(without_copies(gallery))
-        queries = table[table["split"] == "query"]
+@contextmanager
+def drawn(source: Path, table: pd.DataFrame, draw: int | None) -> Iterator[resight.Catalog]:
+    """A copy of the catalogue with the gallery named, but for the individuals that a draw keeps out."""
+    names = table["identity"].unique()
+    kept_out = [] if draw is None else np.random.default_rng(draw).permutation(names)
+    is_out = table["identity"].isin(kept_out[: round(KEPT_OUT * len(names))])
+    path = shutil.copyfile(source, source.with_suffix(f".draw-{draw}"))
+    with resight.Catalog(path) as catalog:
+        catalog.add(without_copies(table[(table["split"] == "gallery") & ~is_out]))
+        yield catalog
+    path.unlink()
+
+
+def answers_for(source: Path, table: pd.DataFrame, draw: int | None) -> pd.DataFrame:
+    with drawn(source, table, draw) as catalog:
+        sightings, queries = catalog.sightings().set_index("digest"), table[table["split"] == "query"]
+        queries = queries.assign(sighting=sightings["sighting"][queries["digest"]].to_numpy())
         identifier = Identifier(catalog.store, catalog.describer())
         answers = identifier.identify_stored(queries["sighting"])
         found = [answers[number] for number in queries["sighting"]]
         queries = queries.assign(
-            stranger=~queries["identity"].isin(gallery["identity"]),
+            stranger=~queries["identity"].isin(sightings["identity"]),
+            draw=draw,
             decision=[answer.decision for answer in found],
             fused=[answer.candidates[0].identity for answer in found],
             probability=[answer.candidates[0].probability for answer in found],
             group=[answer.group for answer in found],
         )
-        return queries if kept_out else queries.assign(**single_clues(identifier, queries["sighting"]))
+        return queries.assign(**single_clues(identifier, queries["sighting"]) if draw is None else {})
 
 
 def single_clues(identifier: Identifier, sightings: pd.Series) -> dict[str, list[str]]:
@@ -72,22 +84,14 @@ def share(hits: pd.Series, among: pd.Series, identities: pd.Series) -> str:
 
 
 def report_ranking(name: str, source: Path, table: pd.DataFrame) -> None:
-    closed = answers_for(source, table, set())
+    closed = answers_for(source, table, None)
     for clue in ("global", "local", "fused", "uncalibrated"):
         hits = closed[clue] == closed["identity"]
         print(f"{name} top-1, {clue}:", share(hits, hits | True, closed["identity"]), flush=True)
 
 
 def report_decisions(name: str, source: Path, table: pd.DataFrame) -> None:
-    names = table["identity"].unique()
-    draws = [
-        np.random.default_rng(seed).permutation(names)[: round(KEPT_OUT * len(names))]
-        for seed in range(DRAWS)
-    ]
-    rows = pd.concat(
-        [answers_for(source, table, set(out)).assign(draw=draw) for draw, out in enumerate(draws)]
-    )
-    rows = rows.reset_index(drop=True)
+    rows = pd.concat([answers_for(source, table, draw) for draw in range(DRAWS)], ignore_index=True)
     right, known, new = (
         rows["fused"] == rows["identity"],
         rows["decision"] == "known",
@@ -115,14 +119,15 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--sets", nargs="+", default=["zebras", "cows", "nyala"])
     parser.add_argument("--model", default="default")
-    parser.add_argument("--top-1", action="store_true", help="leave the decisions out")
+    parser.add_argument("--only", choices=["top-1", "decisions"])
     arguments = parser.parse_args()
     os.environ["XDG_CACHE_HOME"] = str(arguments.work / "cache")
     for name in arguments.sets:
         table = neutral_set(name, arguments.data, arguments.root, arguments.work)
         source = described(name, table, arguments.work, arguments.model)
-        report_ranking(name, source, table)
-        if not arguments.top_1:
+        if arguments.only != "decisions":
+            report_ranking(name, source, table)
+        if arguments.only != "top-1":
             report_decisions(name, source, table)
 
 

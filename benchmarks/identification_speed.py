@@ -1,11 +1,12 @@
 """How quickly markings are matched, alone and among 20,000 sightings.
 
-    python benchmarks/identification_speed.py DATA NYALA_ROOT WORK [--among 20000 [--as-is] [--queries N]]
+    python benchmarks/identification_speed.py DATA NYALA_ROOT WORK opencv
+    python benchmarks/identification_speed.py DATA NYALA_ROOT WORK catalogue|one-index [--among 1514 20000]
 
-It shares WORK with identification.py. Once that has run, the comparison with OpenCV takes about a minute.
-`--among` first describes the distractors, which costs one pass of the model for each: about an hour for
-20,000 on one core without bf16. An interrupted run carries on, or with `--as-is` measures what it has.
-Measuring takes about six minutes. Peak memory is read from Linux's /proc.
+It shares WORK with identification.py. `catalogue` times `identify`, which keeps other species on other
+shelves. `one-index` puts every mark in one index, as if all were of one species. Both first describe the
+distractors, and an interrupted run carries on. Times are CPU times on one thread, without describing the
+photo. Peak memory is read from Linux's /proc.
 """
 
 import argparse
@@ -16,114 +17,134 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
-from identification_sets import described, neutral_set, with_digests, without_copies
+from identification_sets import described, neutral_set, without_copies
+from threadpoolctl import threadpool_limits
 
 import resight
-from resight.data.herd import write_herd
-from resight.data.reading import ReadOptions, read_dataset
-from resight.data.table import FILE
 from resight.matching.markings.index import MarkIndex
-from resight.matching.markings.record import KINDS
+from resight.matching.markings.record import KINDS, Markings
 from resight.matching.markings.scoring import checked_matches, rivals_among
 from resight.workflows.identification.identifier import Identifier
 from resight.workflows.identification.stored import StoredMarkings
 
-PAIRS_TIMED = 200  # OpenCV's time is the same for each pair, so the rest are scaled up
+QUERIES_TIMED, PAIRS_TIMED = 40, 200  # OpenCV's time is the same for each pair, so the rest are scaled up
 
 
-def against_opencv(path: Path, gallery: pd.DataFrame, queries: pd.DataFrame) -> None:
-    """On one thread each. OpenCV gets the same codes, one way up, and makes no geometric check."""
+def matched(query: Markings, index: MarkIndex, individuals: np.ndarray) -> tuple[int, float]:
+    """The individual with the strongest framed marks, and the seconds that it took to find."""
+    started, count = time.process_time(), individuals.max() + 1
+    nearest = index.nearest(query, individuals, rivals_among(count) + 1)
+    matches = checked_matches(query, index, nearest, individuals >= 0).framed(query, index)
+    return matches.totals(individuals, count).sum(axis=1).argmax(), time.process_time() - started
+
+
+def against_opencv(path: Path, gallery: pd.DataFrame, queries: pd.DataFrame) -> str:
+    """OpenCV gets the same codes, one way up, and makes no geometric check."""
+    import cv2
+
     cv2.setNumThreads(1)
     with resight.Catalog(path) as catalog:
         theirs, ours = (
-            list(StoredMarkings(catalog.store, rows["digest"].tolist())) for rows in (gallery, queries[:41])
+            list(StoredMarkings(catalog.store, rows["digest"].tolist()))
+            for rows in (gallery, queries[: QUERIES_TIMED + 1])
         )
-    individuals = pd.factorize(gallery["identity"])[0]
-    index, seconds = MarkIndex.of(theirs), []
-    for query in ours:
-        started = time.process_time()
-        nearest = index.nearest(query, individuals, rivals_among(individuals.max() + 1) + 1)
-        checked_matches(query, index, nearest, individuals >= 0).framed(query, index)
-        seconds.append(time.process_time() - started)
+    index, individuals = MarkIndex.of(theirs), pd.factorize(gallery["identity"])[0]
+    indexed = np.mean([matched(query, index, individuals)[1] for query in ours][1:])
 
     def by_kind(markings):
         codes = index.vocabulary.encode(markings, 1)[0].astype(np.float32)
         return [codes[markings.marks["kind"] == kind] for kind in range(len(KINDS))]
 
-    matcher, pairs = (
-        cv2.BFMatcher(),
-        [(by_kind(ours[n % len(ours)]), by_kind(theirs[n])) for n in range(PAIRS_TIMED)],
-    )
-    started = time.process_time()
+    pairs = [(by_kind(ours[n % len(ours)]), by_kind(theirs[n])) for n in range(PAIRS_TIMED)]
+    matcher, started = cv2.BFMatcher(), time.process_time()
     for pair in pairs:
         for first, second in zip(*pair, strict=True):
             matcher.knnMatch(first, second, k=2)
-    pairwise, indexed = (time.process_time() - started) / PAIRS_TIMED * len(theirs), np.median(seconds[1:])
-    print(f"Against {len(theirs):,}: {indexed:.3f} s; OpenCV {pairwise:.1f} s; {pairwise / indexed:.0f}×")
+    pairwise = (time.process_time() - started) / PAIRS_TIMED * len(theirs)
+    return f"Against {len(theirs):,}: {indexed:.3f} s; OpenCV {pairwise:.1f} s; {pairwise / indexed:.0f}×"
 
 
-def distractors(data: Path, work: Path, count: int) -> pd.DataFrame:
-    """All the zebras and cows, then a generated herd."""
-    options = ReadOptions(folders="identity")
-    tables = [read_dataset(data / name, options).table for name in ("zebras", "cows.csv")]
-    if (lacking := count - sum(map(len, tables))) > 0:
-        herd = work / f"herd-{lacking}"
-        if not herd.is_dir():
-            write_herd(herd.with_suffix(".part"), individuals=-(-lacking // 10), photos=10).rename(herd)
-        tables.append(read_dataset(herd, options).table)
-    rows = pd.concat(table.assign(identity=f"{n}-" + table["identity"]) for n, table in enumerate(tables))
-    return with_digests(pd.DataFrame({"path": rows[FILE], "identity": rows["identity"]})[:count])
-
-
-def answer_all(path: Path, queries: pd.DataFrame) -> str:
-    """In a process of its own, for the sake of the peak memory. Describing the photo is not timed."""
+def by_catalogue(path: Path, queries: pd.DataFrame) -> str:
     with resight.Catalog(path) as catalog:
         numbers = catalog.sightings().set_index("digest")["sighting"][queries["digest"]].tolist()
-        identifier, started = Identifier(catalog.store, catalog.describer()), time.perf_counter()
+        identifier, started = Identifier(catalog.store, catalog.describer()), time.process_time()
         identifier.identify_stored(numbers[:1])
-        ready = time.perf_counter()
+        ready = time.process_time()
         answers = identifier.identify_stored(numbers)
-        seconds = (time.perf_counter() - ready) / len(numbers)
+        seconds = (time.process_time() - ready) / len(numbers)
         snapshot = identifier.refresh()
-    truths, searched = queries["identity"], [len(shelf.sightings) for shelf in snapshot.shelves]
-    top1 = np.mean(
-        [answers[n].candidates[0].identity == truth for n, truth in zip(numbers, truths, strict=True)]
-    )
-    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 2**20
-    speed = f"{seconds:.3f} s a query, {ready - started:.0f} s to start"
-    return f"{len(snapshot.named):,} named, shelves of {searched} searched: top-1 {100 * top1:.1f}, {speed}, {peak:.1f} GB"
+    found = [answers[number].candidates[0].identity for number in numbers]
+    sizes = f"{len(snapshot.named):,} named, shelves of {[len(one.sightings) for one in snapshot.shelves]}"
+    return summary(sizes, found == queries["identity"], seconds, ready - started)
+
+
+def by_one_index(path: Path, queries: pd.DataFrame) -> str:
+    with resight.Catalog(path) as catalog:
+        named, started = catalog.sightings().dropna(subset="identity"), time.process_time()
+        individuals, names = pd.factorize(named["identity"])
+        index = MarkIndex.of(StoredMarkings(catalog.store, named["digest"].tolist()))
+        ready, ours = time.process_time(), StoredMarkings(catalog.store, queries["digest"].tolist())
+        found, seconds = zip(*(matched(query, index, individuals) for query in ours), strict=True)
+    sizes = f"{len(index):,} pictures, {sum(map(len, index.layouts)):,} marks"
+    return summary(sizes, names[list(found)] == queries["identity"], np.mean(seconds[1:]), ready - started)
+
+
+def summary(sizes: str, hits: pd.Series, seconds: float, start: float) -> str:
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+    speed = f"{seconds:.3f} s a query, {start:.0f} s to start"
+    return f"{sizes}: top-1 {100 * hits.mean():.1f}, {speed}, {peak:.1f} GB"
+
+
+def catalogue_of(size: int, source: Path, table: pd.DataFrame, arguments: argparse.Namespace) -> Path:
+    """The set's photos with the gallery named, and distractors up to `size` named sightings."""
+    from identification_distractors import distractor_catalogue  # it loads PyTorch
+
+    path, gallery = arguments.work / f"among-{size}.resight", table[table["split"] == "gallery"]
+    if path.exists():
+        return path
+    start = source
+    if size > len(gallery):
+        start = distractor_catalogue(arguments.data, arguments.work, size - len(gallery), arguments.every)
+    unfinished = shutil.copyfile(start, path.with_suffix(".part"))
+    with resight.Catalog(source) as theirs, resight.Catalog(unfinished) as ours:
+        purposes = theirs.store.fingerprints
+        batch = [
+            (
+                digest,
+                {one: theirs.store.feature(one, number) for one in purposes},
+                theirs.store.thumbnail(number),
+            )
+            for number, digest in theirs.sightings()[["sighting", "digest"]].to_numpy()
+        ]
+        ours.store.keep_features(purposes, batch)
+        ours.add(table[["path"]])
+        ours.add(without_copies(gallery))
+    return unfinished.rename(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("data", "nyala_root", "work"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("--among", type=int, help="the size of the catalogue with distractors")
-    parser.add_argument("--as-is", action="store_true", help="add no more distractors to that catalogue")
-    parser.add_argument("--queries", type=int, help="ask only this many there; by default, all")
+    parser.add_argument("job", choices=["opencv", "catalogue", "one-index"])
+    parser.add_argument("--among", type=int, nargs="+", default=[1514, 20_000], help="named sightings")
+    parser.add_argument("--every", type=int, default=20, help="1: each distractor passes through the model")
     arguments = parser.parse_args()
-    os.environ["XDG_CACHE_HOME"] = str(arguments.work / "cache")
+    os.environ |= {"XDG_CACHE_HOME": str(arguments.work / "cache"), "OMP_NUM_THREADS": "1"}
     table = neutral_set("nyala", arguments.data, arguments.nyala_root, arguments.work)
     source = described("nyala", table, arguments.work, "default")
     gallery, queries = table[table["split"] == "gallery"], table[table["split"] == "query"]
-    if not arguments.among:
-        against_opencv(source, gallery, queries)
+    if arguments.job == "opencv":
+        with threadpool_limits(1):
+            print(against_opencv(source, gallery, queries))
         return
-    for size in (len(gallery), arguments.among):
-        path = arguments.work / f"among-{size}.resight"
-        if not (path.exists() and arguments.as_is):
-            others = (
-                [distractors(arguments.data, arguments.work, size - len(gallery))]
-                if size > len(gallery)
-                else []
-            )
-            with resight.Catalog(path if path.exists() else shutil.copyfile(source, path)) as catalog:
-                catalog.add(without_copies(pd.concat([gallery, *others])))
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            print(pool.submit(answer_all, path, queries[: arguments.queries]).result(), flush=True)
+    for size in arguments.among:
+        path = catalogue_of(size, source, table, arguments)
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # for the sake of the peak memory
+            job = by_catalogue if arguments.job == "catalogue" else by_one_index
+            print(pool.submit(job, path, queries).result(), flush=True)
 
 
 if __name__ == "__main__":
