@@ -38,20 +38,25 @@ def _fold(norm: nn.Module, into: nn.Conv2d) -> None:
 def _fuse(block: Any) -> None:
     """Have oneDNN add and rectify as it convolves, where that gives what the block gives.
 
-    The operator is the one that torch.compile emits. It is not public, so it is tried before it is trusted.
+    These are the operators that torch.compile emits. They are not public, so they are tried first.
     """
     probe = torch.randn(1, block.conv1.in_channels, 4, 4, generator=torch.Generator().manual_seed(0))
+    probe = probe.contiguous(memory_format=torch.channels_last)
     with suppress(AttributeError, RuntimeError, TypeError):
-        if torch.allclose(_fused_forward(block, probe), block(probe), rtol=1e-3, atol=1e-3):
+        if torch.allclose(block(probe), _fused_forward(block, probe), rtol=1e-3, atol=1e-3):
             block.forward = partial(_fused_forward, block)
 
 
 def _fused_forward(block: Any, features: Tensor) -> Tensor:
-    convolve = torch.ops.mkldnn._convolution_pointwise
+    """The sum overwrites the shortcut, which in a ResNet nothing else reads."""
+    convolve, add_to = (
+        torch.ops.mkldnn._convolution_pointwise,
+        torch.ops.mkldnn._convolution_pointwise_.binary,
+    )
     shortcut = features if block.downsample is None else block.downsample(features)
     for layer in (block.conv1, block.conv2):
         features = convolve(features, *_arguments(layer), "relu", [], "")
-    return convolve.binary(features, shortcut, *_arguments(block.conv3), "add", None, "relu", [], None)
+    return add_to(shortcut, features, *_arguments(block.conv3), "add", 1.0, "relu", [], None)
 
 
 def _arguments(layer: nn.Conv2d) -> tuple:
