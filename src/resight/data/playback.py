@@ -65,17 +65,22 @@ def in_row_order(
         result: np.ndarray | UnreadablePicture
         try:
             with explaining(file):
-                playing[file] = playing.pop(file, None) or _resume(file, number)  # the last used comes last
-                result = render(row, playing[file].frame(number))
+                video = playing.pop(file) if file in playing else _resume(file, number)
+                playing[file] = video  # the last used comes last
+                result = render(row, video.frame(number))
         except UnreadablePicture as fault:
             result = UnreadablePicture(str(fault))  # without the traceback, which holds the frame
         waiting.put(row, result)
         if not queues[file] and file in playing:
             _pause(playing.pop(file))
 
+    def close_all() -> None:
+        for video in playing.values():
+            video.close()
+
     with ExitStack() as stack:
         waiting = _Waiting(stack.enter_context(tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)))
-        stack.callback(lambda: [video.close() for video in playing.values()])
+        stack.callback(close_all)
         for row, (file, _) in enumerate(rows):
             while row not in waiting.rows:
                 crowded = file not in playing and len(playing) == _MOST_OPEN

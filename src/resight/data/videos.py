@@ -208,7 +208,7 @@ def _timeline(
     stamps = np.sort(shown)
     stamps = stamps[stamps >= first_stamp]  # a clip that was trimmed keeps frames that it does not show
     if is_cut_off:
-        stamps = stamps[stamps <= max(decoded[-1], first_stamp)]  # past this, a cut-off file has gaps
+        stamps = stamps[stamps <= max(decoded[-1] or 0, stamps[0])]  # past this, a cut-off file has gaps
     keyframes = np.union1d([0], np.flatnonzero(np.isin(stamps, np.compress(keys, shown))))
     return (stamps - stamps[0]) * float(stream.time_base), stamps, keyframes, is_cut_off
 

@@ -20,6 +20,7 @@ from resight.workflows.detection.tracks import with_tracks
 
 _FRAMES_A_SECOND = 4
 _SMALLEST_SIDE = 4  # pixels
+_NOTHING = (EMPTY, None, None)
 _OF_ONE_ANIMAL = ("identity", "side", "track", "encounter")
 
 
@@ -72,12 +73,13 @@ def _each_picture_once(table: pd.DataFrame) -> pd.DataFrame:
 def _detected(table: pd.DataFrame, detection: Detection) -> pd.DataFrame:
     order, detector = playing_order(table), cache(lambda: load_detector(detection))
     results = resumed(pictures_of(table.iloc[order]), detection, lambda one: _boxes_in(one, detector))
-    rows, cells, faults = [], [], set()
+    rows, faults = [], set()
+    cells: list[tuple] = []
     with progress("Detecting", len(table)) as report:
         for done, (row, boxes) in enumerate(zip(order, results, strict=True), 1):
             if not isinstance(boxes, UnreadablePicture):
                 rows += [row] * max(len(boxes), 1)
-                cells += boxes or [(EMPTY, None, None)]
+                cells += [*boxes] if boxes else [_NOTHING]
             elif str(boxes) not in faults:
                 say(f"Left out: {boxes}")
                 faults.add(str(boxes))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def resumed(
         step, started = pictures[start : start + _PICTURES_PER_STEP], time.monotonic()
         key = (settings, [(_state(Path(str(picture.source))), picture.frame) for picture in step])
         kept = cache.load(key)
-        found = json.loads(kept["json"].item()) if kept else [None] * len(step)
+        found: list[Any] = json.loads(kept["json"].item()) if kept else [None] * len(step)
         for place, picture in enumerate(step):
             try:
                 if found[place] is None:
