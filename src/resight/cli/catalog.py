@@ -33,6 +33,7 @@ Detail = Annotated[str | None, Option(help="The new value. An empty one clears i
 
 
 @app.command()
+@o.reads_data
 def add(
     catalog: File,
     data: o.Data,
@@ -45,11 +46,8 @@ def add(
     labels: d.Labels = None,
     threshold: d.Threshold = None,
     rate: d.Rate = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Add photos and videos, with names or without. If it is interrupted, the same command carries on."""
     call = partial(
@@ -61,7 +59,7 @@ def add(
         overwrite=overwrite,
         detect=d.read_detection(detect, detector, labels, threshold, rate),
     )
-    _show(_asking_about_folders(call, o.read_options(root, folders, columns, date_order, encoding)))
+    _show(_asking_about_folders(call, options))
 
 
 @app.command()

@@ -30,24 +30,22 @@ def demo(
 
 
 @app.command()
+@o.reads_data
 def inspect(
     data: o.Data,
     protocol: o.Protocol = None,
     seed: Annotated[int, Option(min=0, help="Seeds the split.")] = 0,
     as_json: o.AsJson = False,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Show counts, the split and protocol, unreadable files and duplicates."""
-    options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.inspect(data, protocol=protocol, seed=seed, options=options)
     print(json.dumps(result.as_dict()) if as_json else result.text())
 
 
 @app.command()
+@o.reads_data
 def train(
     data: o.ManyData,
     out: Annotated[Path, Option(help="The run's folder, which becomes the model folder.")],
@@ -64,11 +62,8 @@ def train(
         bool, Option("--ignore-labels", help="Learn without the identities; they only make the split.")
     ] = False,
     settings: o.Settings = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Train a model. If it is interrupted, the same command resumes."""
     started = time.monotonic()  # before PyTorch loads, which is part of --minutes
@@ -84,7 +79,7 @@ def train(
         train_on=train_on,
         ignore_labels=ignore_labels,
         settings=o.read_settings(settings),
-        options=o.read_options(root, folders, columns, date_order, encoding),
+        options=options,
         started=started,
     )
     if os.environ.get("RANK", "0") != "0":  # under torchrun, one process reports
@@ -95,6 +90,7 @@ def train(
 
 
 @app.command()
+@o.reads_data
 def benchmark(
     data: o.ManyData,
     recipe: Annotated[list[str], Option(metavar="NAME...", help="Recipe names or files.")],
@@ -105,11 +101,8 @@ def benchmark(
     model: o.Start = None,
     protocol: o.Protocol = None,
     settings: o.Settings = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Train and score recipes × datasets × seeds. The same command resumes."""
     table = resight.benchmark(
@@ -122,12 +115,13 @@ def benchmark(
         model=model,
         protocol=protocol,
         settings=o.read_settings(settings),
-        options=o.read_options(root, folders, columns, date_order, encoding),
+        options=options,
     )
     print(table)
 
 
 @app.command()
+@o.reads_data
 def cluster(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where the rows go, each with its group.")],
@@ -137,14 +131,10 @@ def cluster(
         Option(metavar="FILE.html", help="Where the sheet of groups goes. By default, beside --out."),
     ] = None,
     local: Annotated[bool, Option(help="Compare markings as well as vectors.")] = True,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Find how many individuals there are, and which photos belong together."""
-    options = o.read_options(root, folders, columns, date_order, encoding)
     print(resight.cluster(data, out, model=model, local=local, report=report, options=options).text())
 
 

@@ -41,6 +41,7 @@ Rate = Annotated[
 ]
 
 
+@o.reads_data
 def detect(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.csv", help="Where the boxes go, a row each.")],
@@ -49,11 +50,8 @@ def detect(
     labels: Labels = None,
     threshold: Threshold = None,
     rate: Rate = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Find the animals in uncropped photos and videos, and follow them from frame to frame."""
     from resight.workflows import detect as workflow  # --help should not wait for pandas
@@ -67,7 +65,7 @@ def detect(
         threshold=threshold,
         rate=rate,
         report=report,
-        options=o.read_options(root, folders, columns, date_order, encoding),
+        options=options,
     )
     print(f"{summary(table)}, in {out}")
 

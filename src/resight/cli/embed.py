@@ -9,6 +9,7 @@ import resight
 from resight.cli import options as o
 
 
+@o.reads_data
 def embed(
     data: o.Data,
     out: Annotated[Path, Option(metavar="FILE.npz|FILE.parquet", help="Where the vectors go.")],
@@ -16,13 +17,9 @@ def embed(
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="Embed on a running Ray cluster: HOST:PORT, or auto.")
     ] = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Write a vector for each picture. If it is interrupted, the same command carries on."""
-    options = o.read_options(root, folders, columns, date_order, encoding)
     count = resight.embed(data, out, model=model, ray=ray, options=options)
     print(f"{count:,} embeddings in {out}")

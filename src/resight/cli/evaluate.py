@@ -12,6 +12,7 @@ from resight.cli import options as o
 from resight.cli.detect import Detector, Labels, Threshold, read_detection
 
 
+@o.reads_data
 def evaluate(
     data: o.Data,
     model: o.Model = "default",
@@ -28,14 +29,10 @@ def evaluate(
     detector: Detector = None,
     labels: Labels = None,
     threshold: Threshold = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Score a model: mAP, rank-1, rank-5 and mINP."""
-    options = o.read_options(root, folders, columns, date_order, encoding)
     result = resight.evaluate(
         data,
         model,

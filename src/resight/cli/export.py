@@ -8,6 +8,7 @@ from typer import Argument, Option
 from resight.cli import options as o
 
 
+@o.reads_data
 def export(
     model: Annotated[
         str, Argument(metavar="MODEL", help="A model folder, a timm or Hugging Face name, or default.")
@@ -18,14 +19,10 @@ def export(
         str | None,
         Option(metavar="DATA", help="Take the shortcuts that cost under 1 point of mAP on these photos."),
     ] = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Write a model as one graph that runs without PyTorch."""
     from resight.workflows import export as workflow  # --help should not wait for PyTorch
 
-    options = o.read_options(root, folders, columns, date_order, encoding)
     print(workflow.export(model, out, format=format, fast=fast, options=options).text())

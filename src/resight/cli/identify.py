@@ -11,6 +11,7 @@ from resight.cli import options as o
 _FILTERS = "Which sightings to compare with"
 
 
+@o.reads_data
 def identify(
     catalog: Annotated[Path, Argument(metavar="CATALOG", help="The catalogue's file. It is not changed.")],
     data: o.Data,
@@ -36,11 +37,8 @@ def identify(
     labels: d.Labels = None,
     threshold: d.Threshold = None,
     rate: d.Rate = None,
-    root: o.Root = None,
-    folders: o.Folders = None,
-    columns: o.Columns = None,
-    date_order: o.DateOrder = None,
-    encoding: o.Encoding = None,
+    *,
+    options: o.Reading,
 ) -> None:
     """Say who is in each photo: known, new, or for a person to review."""
     from resight.workflows import identify as workflow  # --help should not wait for pandas
@@ -58,7 +56,7 @@ def identify(
         sites=site or (),
         since=since,
         until=until,
-        options=o.read_options(root, folders, columns, date_order, encoding),
+        options=options,
     )["decision"].tolist()
     kinds = ("known", "new", "review", *{"empty"}.intersection(decisions))
     counts = ", ".join(f"{decisions.count(kind):,} {kind}" for kind in kinds)

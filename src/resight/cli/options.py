@@ -1,8 +1,11 @@
 """Arguments and options that several commands share."""
 
 import json
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
@@ -17,6 +20,7 @@ _DATA = (
 )
 _READING = "Reading DATA"
 
+Reading: TypeAlias = "ReadOptions"  # by name, so that --help does not wait for pandas
 Data = Annotated[str, Argument(help=_DATA, metavar="DATA")]
 ManyData = Annotated[list[str], Argument(help=_DATA, metavar="DATA...")]
 Model = Annotated[str, Option(help="A model folder, a timm or Hugging Face name, or default.")]
@@ -55,13 +59,29 @@ Encoding = Annotated[
 ]
 
 
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the parameters of `read_options`. It receives their result as `options`."""
+    reading, own = signature(read_options).parameters, signature(command)
+
+    @wraps(command)
+    def with_options(**arguments: Any) -> None:
+        options = read_options(**{name: arguments.pop(name) for name in reading})
+        command(**arguments, options=options)
+
+    kept = [parameter for parameter in own.parameters.values() if parameter.name != "options"]
+    shown = own.replace(parameters=[*kept, *reading.values()])
+    with_options.__signature__ = shown  # type: ignore[attr-defined]
+    with_options.__annotations__ = {name: one.annotation for name, one in shown.parameters.items()}
+    return with_options
+
+
 def read_options(
-    root: Path | None,
-    folders: str | None,
-    columns: list[str] | None,
-    date_order: str | None,
-    encoding: str | None,
-) -> "ReadOptions":
+    root: Root = None,
+    folders: Folders = None,
+    columns: Columns = None,
+    date_order: DateOrder = None,
+    encoding: Encoding = None,
+) -> Reading:
     from resight.data.options import ReadOptions
 
     return ReadOptions(

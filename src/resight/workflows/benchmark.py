@@ -95,7 +95,7 @@ def benchmark(
                     {"dataset": data_name, "recipe": recipe_name, "seed": seed}
                     | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
                     | {"steps": run.steps, "minutes": run.minutes}
-                    | {"warnings": "\n".join(summary.get("warnings", []))}
+                    | {"warnings": "\n".join(summary.get("warnings", []) + summary.get("notes", []))}
                 )
         return write_benchmark(out, pd.DataFrame(results))
 
