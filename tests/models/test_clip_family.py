@@ -68,6 +68,13 @@ def test_a_folder_at_another_size_needs_nothing_else(published, tmp_path):
     assert reader.fingerprint != TextReader(tmp_path / "gone").fingerprint
 
 
+def test_siglip_keeps_the_positions_of_its_corners_at_another_size(tiny_siglip):
+    source = find_model(tiny_siglip)
+    smaller = source.adapt(source.card.architecture.model_copy(update={"size": (24, 16)}))
+    before, after = source.load().vit.model.pos_embed[0], smaller.vit.model.pos_embed[0]
+    torch.testing.assert_close(after[[0, 1, 4, 5]], before[[0, 3, 12, 15]])
+
+
 def test_plain_gelu_and_half_precision_are_read_alike_in_numpy(tiny_siglip, tmp_path):
     folder = shutil.copytree(tiny_siglip, tmp_path / "model")
     config = (folder / "config.json").read_text()

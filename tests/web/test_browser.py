@@ -18,12 +18,13 @@ MARKUP = "<script>alert(1)</script><img src=x>"
 
 
 @pytest.fixture
-def page(catalog, chromium):
+def page(catalog, chromium, tiny_siglip):
     if chromium is None:
         assert not os.environ.get("RESIGHT_REQUIRE_CHROMIUM"), "There is no Chromium on PATH."
         pytest.skip("There is no Chromium on PATH.")
     expect.set_options(timeout=30_000)
-    with listening("127.0.0.1", 0) as listener, Workbench(catalog) as bench, sync_playwright() as playwright:
+    bench = Workbench(catalog, tiny_siglip)
+    with listening("127.0.0.1", 0) as listener, bench, sync_playwright() as playwright:
         server, home = server_of(create_app(bench, Access())), f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -115,6 +116,15 @@ def test_a_catalogue_is_built_in_the_browser(page, catalog, coat, tmp_path):
     names = sorted(row["identity"] for row in rows)
     assert names == [MARKUP, *["N0001"] * 3, *(f"N000{number}" for number in range(3, 8))]
     assert [row["identity"] for row in rows if row["bbox"]] == [MARKUP]
+
+    page.get_by_role("link", name="Search").click()
+    page.get_by_label("Description").fill(MARKUP)
+    page.keyboard.press("Enter")
+    expect(page.locator(".hits .tile")).to_have_count(9)
+    page.reload()  # the description comes back from the address
+    expect(page.get_by_label("Description")).to_have_value(MARKUP)
+    page.get_by_role("link", name=MARKUP).click()
+    expect(page.get_by_role("heading", name=MARKUP)).to_be_visible()
 
     for tab, title in (("Checks", "Likely duplicates"), ("History", "Changed the box")):
         page.get_by_role("link", name=tab).click()

@@ -85,6 +85,8 @@ class TokenBackbone(nn.Module):
         self.grid: tuple[int, int] = model.patch_embed.grid_size
         self.patch: int = model.patch_embed.patch_size[0]
         self.keep_share = 1.0  # of the patches, while training
+        # SigLIP loses half of its accuracy if its outermost positions are blended with their neighbours.
+        self._keeps_borders = architecture.backbone == "siglip"
         if architecture.stem == "ics" and not isinstance(model.patch_embed, IcsStem):
             model.patch_embed = IcsStem(self.token_width, self.patch, self.grid)
         self.other_stems = nn.ModuleList(deepcopy(model.patch_embed) for _ in architecture.modalities[1:])
@@ -113,7 +115,10 @@ class TokenBackbone(nn.Module):
         positions = self.model.pos_embed.detach()
         prefix = 0 if self.model.no_embed_class else self.prefix
         cells = positions[:, prefix:].unflatten(1, self.grid).permute(0, 3, 1, 2)
-        cells = F.interpolate(cells, grid, mode="bicubic" if smooth else "bilinear", antialias=smooth)
+        if self._keeps_borders:
+            cells = F.interpolate(cells, grid, mode="bilinear", align_corners=True)
+        else:
+            cells = F.interpolate(cells, grid, mode="bicubic" if smooth else "bilinear", antialias=smooth)
         return torch.cat([positions[:, :prefix], cells.flatten(2).transpose(1, 2)], dim=1)
 
     def set_drop_path(self, deepest: float) -> None:

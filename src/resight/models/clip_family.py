@@ -15,7 +15,12 @@ FAMILIES = ("clip", "siglip")  # what `Architecture.backbone` says
 _MODEL_TYPES = {"clip": "clip", "siglip": "siglip", "siglip2": "siglip"}  # to families
 
 # A config.json leaves out what equals these defaults of Transformers.
-_BASE = {"hidden_size": 768, "intermediate_size": 3072, "num_hidden_layers": 12, "num_attention_heads": 12}
+_BASE: dict[str, Any] = {
+    "hidden_size": 768,
+    "intermediate_size": 3072,
+    "num_hidden_layers": 12,
+    "num_attention_heads": 12,
+}
 _CLIP = _BASE | {"hidden_act": "quick_gelu", "layer_norm_eps": 1e-5}
 _SIGLIP = _BASE | {"hidden_act": "gelu_pytorch_tanh", "layer_norm_eps": 1e-6}
 _CLIP_TEXT = _CLIP | {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 8}
@@ -26,6 +31,7 @@ _DEFAULTS = {
     ("siglip", "text"): _SIGLIP | {"vocab_size": 32000, "max_position_embeddings": 64},
 }
 _CLIP_COLOURS = (0.48145466, 0.4578275, 0.40821073), (0.26862954, 0.26130258, 0.27577711)
+_SIGLIP_COLOURS = (0.5, 0.5, 0.5), (0.5, 0.5, 0.5)
 _NEW_NAMES = {
     r"^vision_model\.embeddings\.patch_embedding": "pictures.patch_embed.proj",
     r"^vision_model\.embeddings\.position_embedding\.weight": "pictures.pos_embed",
@@ -81,7 +87,7 @@ def read_family_card(repository: Repository) -> ModelCard | None:
     if config["model_type"] == "siglip2":  # NaFlex, which has no size of its own but its grid of positions
         vision["image_size"] = vision["patch_size"] * math.isqrt(vision.get("num_patches", 256))
     colours = repository.settings("preprocessor_config.json")
-    mean, std = _CLIP_COLOURS if family == "clip" else [(0.5, 0.5, 0.5)] * 2
+    mean, std = _CLIP_COLOURS if family == "clip" else _SIGLIP_COLOURS
     try:
         shape = Shape(
             pictures=_stack(vision),

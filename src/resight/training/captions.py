@@ -22,8 +22,8 @@ def with_captions(rows: TrainingRows, recipe: Recipe, start: Architecture) -> Tr
     described = table["identity"].isin(table["identity"][captioned])
     if (count := table["identity"][described].nunique()) < 2:
         raise InputError(
-            f"The recipe {recipe.name} needs captions of at least 2 identities, and the training rows describe "
-            f"{count}. Add a caption column, or name yours with --column caption=HEADER."
+            f"The recipe {recipe.name} needs captions of at least 2 identities, and the training rows "
+            f"describe {count}. Add a caption column, or name yours with --column caption=HEADER."
         )
     if not described.all():
         say(f"{(~described).sum():,} rows are left out, since no photo of their identity has a caption.")

@@ -18,6 +18,7 @@ _WARM_UP = 0.1
 _IN_STEM = re.compile(
     r"backbone\.(other_stems|model\.(patch_embed|pos_embed|\w+_token|norm_pre))|side_embedding"
 )
+_INTO_JOINT_SPACE = re.compile(r"backbone\.(model\.attn_pool|projection|text\.(norm|projection))\.")
 
 
 def block_count(network: Network) -> int:
@@ -50,7 +51,7 @@ def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> 
     for name, parameter in [*network.named_parameters(), *objective.named_parameters()]:
         if not parameter.requires_grad:
             continue
-        if name.startswith("backbone."):
+        if name.startswith("backbone.") and not (recipe.text and _INTO_JOINT_SPACE.match(name)):
             peak = rate * recipe.layer_decay ** (blocks - _depth(name, blocks))
         else:
             peak = rate * recipe.head_rate_factor
