@@ -40,24 +40,24 @@ class Client:
     def __init__(self, port):
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def call(self, path, body=None):
+    def call(self, path, body=None, method=None):
         """The status, and the answer if it is JSON."""
         headers = {"Content-Type": "application/json"} if isinstance(body, dict) else {}
         sent = json.dumps(body).encode() if headers else body
-        self.connection.request("GET" if body is None else "POST", f"/api{path}", sent, headers)
+        self.connection.request(method or ("GET" if body is None else "POST"), f"/api{path}", sent, headers)
         response = self.connection.getresponse()
         content = response.read()
         return response.status, json.loads(content) if content.startswith(b"{") else None
 
-    def __call__(self, path, body=None):
-        status, answer = self.call(path, body)
-        assert status == 200, (path, answer)
+    def __call__(self, path, body=None, method=None):
+        status, answer = self.call(path, body, method)
+        assert status < 300, (path, answer)
         return answer
 
 
 @contextmanager
-def served(catalog):
-    with listening("127.0.0.1", 0) as listener, Workbench(catalog) as bench:
+def served(catalog, search_model=None):
+    with listening("127.0.0.1", 0) as listener, Workbench(catalog, search_model) as bench:
         server = server_of(create_app(bench, Access()))
         server.config.timeout_keep_alive = 600
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
