@@ -14,7 +14,8 @@ def main() -> None:
     try:
         app(_repeat_recipe_option(sys.argv[1:]), prog_name="resight")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        if not getattr(error, "repeated", False):  # another process of the run has said it
+            print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
 
 

@@ -82,7 +82,7 @@ def train(
         options=options,
         started=started,
     )
-    if os.environ.get("RANK", "0") != "0":  # under torchrun, one process reports
+    if not _reports():
         return
     print(f"Model: {result.folder} ({result.steps:,} steps in {result.minutes:.1f} minutes)")
     if result.validation_mAP is not None:
@@ -117,7 +117,8 @@ def benchmark(
         settings=o.read_settings(settings),
         options=options,
     )
-    print(table)
+    if _reports():
+        print(table)
 
 
 @app.command()
@@ -136,6 +137,11 @@ def cluster(
 ) -> None:
     """Find how many individuals there are, and which photos belong together."""
     print(resight.cluster(data, out, model=model, local=local, report=report, options=options).text())
+
+
+def _reports() -> bool:
+    """Under torchrun, only the first process does."""
+    return os.environ.get("RANK", "0") == "0"
 
 
 app.command()(evaluate.evaluate)
