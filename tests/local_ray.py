@@ -18,13 +18,16 @@ def local_cluster(workers):
             "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the home folder
         }
         with mock.patch.dict(os.environ, environment):
+            from ray._private import ray_constants
             from ray._private.node import Node
             from ray.cluster_utils import Cluster
 
+            assert not ray_constants.ENABLE_RAY_CLUSTER, "Ray was imported earlier, and would leave loopback."
             cluster = Cluster()
             node = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "include_log_monitor": False}
             # Notice a loss soon, and do not give way to whatever else runs on a busy machine.
             config = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 300, "worker_niceness": 0}
+            config["enable_metrics_collection"] = False
             try:
                 # Even with no dashboard and no usage statistics, this process would ask for cloud metadata.
                 with mock.patch.object(Node, "start_api_server"):

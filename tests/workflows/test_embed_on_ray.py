@@ -13,7 +13,7 @@ from resight.inference.bulk import jobs, resuming
 from resight.inference.bulk.actors import Embedder
 from resight.inference.bulk.cluster import plan_actors
 from resight.models.card import CARD
-from resight.models.exports import RECORD, Export
+from resight.models.exports import RECORD, Export, digest_of
 
 
 @pytest.fixture
@@ -26,8 +26,9 @@ def exported(tiny_vit, tmp_path):
         values = Cast <to = 1> (pixels)
         vectors = Flatten (values)
     }"""
-    export = Export(format="onnx", dimensions=3072, batch_size=3, fingerprint="a", source_fingerprint="a")
-    onnx.save(onnx.parser.parse_model(graph), export.graph(tmp_path))
+    onnx.save(onnx.parser.parse_model(graph), tmp_path / "model.onnx")
+    names = {"fingerprint": "a", "source_fingerprint": "a", "digest": digest_of(tmp_path)}
+    export = Export(format="onnx", dimensions=3072, batch_size=3, **names)
     (tmp_path / RECORD).write_text(export.model_dump_json())
     (tmp_path / CARD).write_text(resight.load_model(tiny_vit).card.model_dump_json())
     return tmp_path

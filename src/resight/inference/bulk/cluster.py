@@ -35,6 +35,7 @@ def connected(address: str) -> Iterator[Any]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Or Ray would swap a loopback address for the one that routes to a public DNS server.
     os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # it logs Ray Data's own actors as an error
     need("ray.data", "ray")
     import ray
 
