@@ -11,8 +11,8 @@ def exact(monkeypatch):
     monkeypatch.setenv("RESIGHT_PRECISION", "fp32")
 
 
-@pytest.fixture
-def made(tmp_path):
+@pytest.fixture(scope="session")
+def made(tmp_path_factory):
     """A model folder with these parts, whose weights are far from where they start."""
 
     def make(name, **parts):
@@ -26,7 +26,8 @@ def made(tmp_path):
                 layer.running_mean.normal_(0, 0.1)
                 layer.running_var.uniform_(0.5, 2)
         card = source.card.model_copy(update={"architecture": network.architecture})
-        save_folder(tmp_path / "source", network, card)
-        return tmp_path / "source"
+        folder = tmp_path_factory.mktemp("source")
+        save_folder(folder, network, card)
+        return folder
 
     return make

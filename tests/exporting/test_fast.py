@@ -10,11 +10,11 @@ import resight
 from resight import InputError
 from resight.data.reading import read_dataset
 from resight.evaluation.protocols import plan
-from resight.exporting.fast import choosing, judging
+from resight.exporting.fast import choosing, judging, search, slimming
 from resight.exporting.fast.judging import Judge
 from resight.exporting.fast.merging import merge_alike
 from resight.exporting.fast.narrowing import narrowed, rank_units
-from resight.exporting.fast.repair import fit_repair
+from resight.exporting.fast.repair import fit_repair, fit_view_repair, refit_repair
 from resight.exporting.fast.samples import choose_samples
 from resight.exporting.fast.slimming import Slimmer
 from resight.models.sources import find_model
@@ -77,6 +77,15 @@ def test_the_repair_learns_a_linear_error():
     assert (repaired - original[300:]).norm() < 0.15 * (cheap - original)[300:].norm()
 
 
+def test_a_repair_removes_what_turns_with_the_view_and_a_refit_what_is_left():
+    steady, turning = torch.randn(2, 400, 8) * torch.eye(2).repeat_interleave(4, dim=1)[:, None]
+    repair = fit_view_repair(torch.stack([steady + turning, steady - turning])[:, :300], 1)
+    assert (repair(steady + turning) - steady)[300:].norm() < 0.05 * turning[300:].norm()
+    cheap = 0.5 * steady + turning + 1
+    refitted = refit_repair(repair, cheap[:300], steady[:300])
+    assert (refitted(cheap) - steady)[300:].norm() < 0.05 * steady[300:].norm()
+
+
 def test_samples_hold_no_test_row_and_keep_judged_individuals_out_of_the_fit(trained, herd, tmp_path):
     dataset, card = read_dataset(herd), find_model(trained).card
     samples = choose_samples(dataset, card, tmp_path)
@@ -107,7 +116,10 @@ def test_the_judge_refuses_noise(named, herd, tiny_vit, tmp_path):
 def test_a_fast_export_takes_every_shortcut_that_is_allowed(made, tiny_vit, herd, tmp_path, monkeypatch):
     monkeypatch.setattr(judging, "_MOST_LOSS", 100)
     monkeypatch.setattr(choosing, "_WORTH_INT8", 0)
-    source = made(tiny_vit, views="mirrored")
+    source = made(tiny_vit, views="mirrored", blocks=2)
+    for name in ("WIDTHS", "MERGES"):  # straight to the last step
+        ends = getattr(slimming, name)[0], getattr(slimming, name)[-1]
+        monkeypatch.setattr(search, name, ends)
     result = export(source, tmp_path / "out", fast=herd)
     assert re.fullmatch(
         r"class token.*, 1 of 2 views, MLPs at 25%, tokens merged.*, int8", ", ".join(result.fast.shortcuts)
@@ -117,3 +129,7 @@ def test_a_fast_export_takes_every_shortcut_that_is_allowed(made, tiny_vit, herd
     assert fast.engine.fingerprint() != original.engine.fingerprint()
     paths = sorted(herd.rglob("*.jpg"))[::8]
     assert np.einsum("ij,ij->i", fast.embed(paths), original.embed(paths)).min() > 0.9
+    catalog = resight.Catalog(tmp_path / "herd.resight")
+    catalog.add(pd.DataFrame({"path": map(str, paths[:2])}), model=source, markings=False)
+    with pytest.raises(InputError, match="model"):
+        catalog.add(pd.DataFrame({"path": map(str, paths[2:4])}), model=result.folder)

@@ -1,6 +1,5 @@
 """Graphs in a scratch folder, until one of them becomes the export."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from uuid import uuid4
@@ -54,11 +53,3 @@ class Drafts:
         folder = self.scratch / uuid4().hex
         folder.mkdir()  # not mkdtemp, whose folders only their owner may read
         return folder
-
-
-def digest_of(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for path in sorted(folder.iterdir()):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:16]

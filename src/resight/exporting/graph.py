@@ -17,10 +17,9 @@ class Embedder(nn.Module):
     """The views are stacked into one batch, so that the graph holds the network once."""
 
     def __init__(self, network: Network, views: int | None = None) -> None:
-        """`views` keeps so many of the network's, evenly spread."""
+        """`views` keeps the first so many of the network's."""
         super().__init__()
-        every = VIEWS[network.architecture.views]
-        self.views = every[:: len(every) // (views or len(every))]
+        self.views = VIEWS[network.architecture.views][:views]
         self.network = copy(network)
         self.network.architecture = network.architecture.model_copy(update={"views": "single"})
         self.repair: nn.Module = nn.Identity()

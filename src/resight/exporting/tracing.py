@@ -32,7 +32,7 @@ def _trace(
     """Write an .onnx file."""
     quietly("onnxscript")
     try:
-        with _muted():
+        with muted():
             program = torch.onnx.export(
                 module,
                 tuple(inputs.values()),
@@ -68,8 +68,8 @@ def convert(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _muted() -> Iterator[None]:
-    """The exporter warns of much that a user can do nothing about. The self-check has the last word."""
+def muted() -> Iterator[None]:
+    """The libraries warn of much that a user can do nothing about. The self-check has the last word."""
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):

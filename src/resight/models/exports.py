@@ -1,5 +1,6 @@
 """What an exported folder's `export.json` says. The folder also has its source's `model.json`."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Literal
@@ -12,6 +13,7 @@ from resight.models.card import Strict, describe_faults
 FORMAT_VERSION = 1
 RECORD = "export.json"
 SUFFIXES = {"onnx": ".onnx", "openvino": ".xml"}
+_GRAPH_FILES = [name + end for name in ("model", "frames") for end in (".onnx", ".onnx.data", ".xml", ".bin")]
 
 
 class Measured(Strict):
@@ -36,6 +38,7 @@ class Export(Strict):
     batch_size: PositiveInt
     fingerprint: str  # the source's, unless the vectors differ
     source_fingerprint: str
+    digest: str = ""  # of the graphs' files
     fast: Speedup | None = None
 
     def graph(self, folder: Path, name: str = "model") -> Path:
@@ -46,7 +49,27 @@ def is_export(model: str | Path) -> bool:
     return model != "default" and (Path(model) / RECORD).is_file()
 
 
+def digest_of(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for path in (folder / name for name in _GRAPH_FILES):
+        if path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()[:16]
+
+
 def read_export(folder: Path) -> Export:
+    """Another model's graph would load as well, and put its vectors into this one's catalogues."""
+    export = _read_record(folder)
+    if digest_of(folder) != export.digest:
+        raise InputError(
+            f"The graph in {folder} is missing, damaged, or not the one that {RECORD} describes. "
+            "Copy the whole folder again, or export again."
+        )
+    return export
+
+
+def _read_record(folder: Path) -> Export:
     path = folder / RECORD
     try:
         content = json.loads(path.read_bytes())

@@ -14,7 +14,7 @@ from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import Dataset
 from resight.errors import InputError
 from resight.exporting.checking import EXACT
-from resight.exporting.drafts import Drafts, digest_of
+from resight.exporting.drafts import Drafts
 from resight.exporting.fast.choosing import fastest
 from resight.exporting.graph import Embedder
 from resight.files import write_text
@@ -22,7 +22,16 @@ from resight.inference.engine import embed_pixels, fingerprint_of
 from resight.inference.runtimes import quietly
 from resight.messages import say
 from resight.models.card import CARD, ModelCard
-from resight.models.exports import RECORD, SUFFIXES, Export, Measured, Speedup, is_export, read_export
+from resight.models.exports import (
+    RECORD,
+    SUFFIXES,
+    Export,
+    Measured,
+    Speedup,
+    digest_of,
+    is_export,
+    read_export,
+)
 from resight.models.sources import find_model
 
 _RUNTIMES = {"onnx": "onnxruntime", "openvino": "openvino"}
@@ -97,7 +106,7 @@ def _holds_already(out: Path, record: Export, dataset: Dataset | None) -> bool:
 
 
 def _whole_folder(drafts: Drafts, card: ModelCard, dataset: Dataset | None) -> Path:
-    network, changes = drafts.network, {}
+    network, speedup = drafts.network, None
     if card.architecture.text:
         say("Only the picture side is exported. To search by text, use the model itself.")
     if dataset is None:
@@ -107,8 +116,9 @@ def _whole_folder(drafts: Drafts, card: ModelCard, dataset: Dataset | None) -> P
         say(f"At batches 1, 2 and 7 its vectors are within {distance:.0e} of PyTorch's.")
     else:
         engine, speedup = fastest(drafts, dataset, card)
-        changes = {"fast": speedup, "fingerprint": digest_of(engine.folder)}
     drafts.add_frame_weigher(engine)
+    digest = digest_of(engine.folder)
+    changes = {"digest": digest} | ({"fast": speedup, "fingerprint": digest} if speedup else {})
     architecture = card.architecture.model_copy(update={"text": False})
     write_text(
         engine.folder / CARD, card.model_copy(update={"architecture": architecture}).model_dump_json(indent=2)

@@ -24,13 +24,13 @@ from resight.models.precision import full_precision
 
 _WORTH_INT8 = 1.15  # times as fast; less is within the noise of a timing
 _CALIBRATED = 32  # pictures
+_TURNS = 4  # the first also prepares kernels
 
 
 @dataclass(frozen=True)
 class _Graph:
     engine: ExportedEngine
     described: tuple[str, ...]
-    speed: float
 
 
 def fastest(drafts: Drafts, dataset: Dataset, card: ModelCard) -> tuple[ExportedEngine, Speedup]:
@@ -39,11 +39,12 @@ def fastest(drafts: Drafts, dataset: Dataset, card: ModelCard) -> tuple[Exported
         search = Search(drafts.network, samples)
         accepted = search.accepted()
     graph, verdict = _fastest_graph(drafts, search, accepted)
+    before, after = _speeds(search, full_precision()(search.whole.embed), graph.engine.embed)
     return graph.engine, Speedup(
         data=fingerprint(dataset.table),
         shortcuts=graph.described,
-        before=_measured(1 / search.cost, accepted[0].verdict),
-        after=_measured(graph.speed, verdict),
+        before=_measured(before, accepted[0].verdict),
+        after=_measured(after, verdict),
     )
 
 
@@ -51,10 +52,11 @@ def _fastest_graph(drafts: Drafts, search: Search, accepted: list[Candidate]) ->
     best = accepted[-1]
     say("Tracing, and trying int8.")
     traced = drafts.trace(best.embedder)
-    plain = _timed(drafts, search, traced, best, ())
+    plain = _drafted(drafts, traced, best)
     drafts.check(plain.engine, best.embedder.embed, CLOSE)
     small = _in_int8(drafts, search, traced, best)
-    gain = small.speed / plain.speed
+    in_float, in_int8 = _speeds(search, plain.engine.embed, small.engine.embed)
+    gain = in_int8 / in_float
     say(f"  int8 runs {gain:.2f}× as fast on this processor.")
     # The other shortcuts may have used up the room for int8's errors, and be worth less than it.
     for candidate in reversed(accepted):
@@ -76,18 +78,22 @@ def _in_int8(drafts: Drafts, search: Search, traced: Path, candidate: Candidate)
     (pixels, sides), path = search.pictures[0], drafts.new_folder() / "int8.onnx"
     architecture, parts = drafts.network.architecture, blocks(min(_CALIBRATED, len(pixels)), 4)
     quantise(traced, path, [graph_inputs(architecture, pixels[part], sides[part]) for part in parts])
-    return _timed(drafts, search, path, candidate, ("int8",))
+    return _drafted(drafts, path, candidate, "int8")
 
 
-def _timed(drafts: Drafts, search: Search, path: Path, candidate: Candidate, more: tuple[str, ...]) -> _Graph:
-    engine = drafts.draft(path, candidate.embedder.batch_size)
-    pixels, sides = (part[: engine.batch_size] for part in search.pictures[0])
-    seconds = []
-    for _ in range(4):  # the first also prepares kernels
+def _drafted(drafts: Drafts, path: Path, candidate: Candidate, *more: str) -> _Graph:
+    return _Graph(drafts.draft(path, candidate.embedder.batch_size), (*candidate.described, *more))
+
+
+def _speeds(search: Search, *rivals: Embed) -> list[float]:
+    """Pictures a second, timed in turns, so that a machine's drifting speed touches all alike."""
+    pixels, sides = (part[: search.whole.batch_size] for part in search.pictures[0])
+    seconds = np.empty((_TURNS, len(rivals)))
+    for turn, rival in np.ndindex(seconds.shape):
         started = time.perf_counter()
-        engine.embed(pixels, sides)
-        seconds.append(time.perf_counter() - started)
-    return _Graph(engine, (*candidate.described, *more), len(pixels) / min(seconds))
+        rivals[rival](pixels, sides)
+        seconds[turn, rival] = time.perf_counter() - started
+    return (len(pixels) / seconds.min(axis=0)).tolist()
 
 
 def _judged(search: Search, graph: _Graph) -> Verdict:

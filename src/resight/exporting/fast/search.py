@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from resight.exporting.fast.judging import Judge, Verdict
-from resight.exporting.fast.repair import fit_repair
+from resight.exporting.fast.repair import fit_view_repair, refit_repair
 from resight.exporting.fast.samples import Samples
 from resight.exporting.fast.slimming import MERGES, WIDTHS, Slimmer, can_slim, reads_only_prefix
 from resight.exporting.graph import Embedder
@@ -67,13 +67,13 @@ class Search:
         if self.slimmer:
             network = self.slimmer.slim(WIDTHS[shortcuts.width], MERGES[shortcuts.merges])
         embedder = Embedder(network, shortcuts.views)
-        if shortcuts.width or shortcuts.merges:
-            (fitted, judged), cost = self._run(embedder)
-        else:
-            fitted, judged = (features[:: every // shortcuts.views] for features in self.features)
-            cost = self.cost * shortcuts.views / every
+        judged, cost = self.features[1][: shortcuts.views], self.cost * shortcuts.views / every
         if shortcuts != Shortcuts(every):
-            embedder.repair = fit_repair(fitted.mean(dim=0), self.features[0].mean(dim=0))
+            repair = fit_view_repair(self.features[0], shortcuts.views)
+            if shortcuts.width or shortcuts.merges:
+                (fitted, judged), cost = self._run(embedder)
+                repair = refit_repair(repair, fitted.mean(dim=0), self.features[0].mean(dim=0))
+            embedder.repair = repair
         verdict, described = self.judge(embedder.finish(judged).numpy()), self._described(shortcuts)
         report(described, verdict)
         return Candidate(shortcuts, embedder, verdict, described, cost)
@@ -104,7 +104,7 @@ class Search:
 
 def _step(shortcuts: Shortcuts, kind: str) -> Shortcuts | None:
     if kind == "views":
-        return replace(shortcuts, views=shortcuts.views // 2) if shortcuts.views > 1 else None
+        return replace(shortcuts, views=shortcuts.views - 1) if shortcuts.views > 1 else None
     place = getattr(shortcuts, kind) + 1
     return replace(shortcuts, **{kind: place}) if place < len(WIDTHS if kind == "width" else MERGES) else None
 
