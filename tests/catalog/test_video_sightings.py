@@ -113,6 +113,19 @@ def test_a_new_track_becomes_one_individual(empty, rows, names):
     assert names(empty) == [first] * 3 + [other] and first != other
 
 
+def test_a_long_video_adds_only_a_few_frames(empty, tmp_path):
+    empty.add(write_video(tmp_path / "v.mp4", 32, rate=1))
+    assert empty.sightings()["frame"].tolist() == list(range(2, 32, 4))
+
+
+@pytest.mark.parametrize("answer", ["Ann", "new"])
+def test_an_animal_that_a_person_saw_in_an_empty_frame_is_not_dropped(empty, rows, answer):
+    empty.start()
+    reviewed = rows[:2].assign(bbox=[BOTTOM, "empty"], decision="review", match=None, probability=None)
+    with pytest.raises(InputError, match="row 1 names an animal"):
+        empty.apply(reviewed.assign(identity=[None, answer]))
+
+
 def test_a_frame_is_dated_from_the_start_of_its_video(empty, tmp_path):
     def date(stream: av.VideoStream):
         stream.container.metadata["creation_time"] = "2024-03-28T10:00:00Z"

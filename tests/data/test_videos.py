@@ -1,3 +1,4 @@
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,7 +20,8 @@ from resight.data.images import (
     upright_size,
 )
 from resight.data.keys import track_codes
-from resight.data.reading import read_dataset
+from resight.data.reading import ReadOptions, read_dataset
+from resight.data.times import frame_time
 from resight.errors import InputError
 from resight.inference.decoding import readable_pixels
 
@@ -102,7 +104,8 @@ def test_an_interlaced_frame_shows_one_moment(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "codec", "options"), [("v.mp4", "libx264", {"movflags": "faststart"}), ("v.avi", "mjpeg", {})]
+    ("name", "codec", "options"),
+    [("v.mp4", "libx264", {"movflags": "faststart"}), ("v.avi", "mjpeg", {}), ("v.mkv", "libx264", {})],
 )
 def test_a_cut_off_video_is_read_as_far_as_it_goes_and_named(tmp_path, capsys, name, codec, options):
     file = Path(write_video(tmp_path / name, codec=codec, options=options))
@@ -172,15 +175,63 @@ def test_frames_are_not_copies_and_a_photos_digest_ignores_its_frame(tmp_path):
 
 
 def test_videos_in_a_folder_become_tracks(tmp_path, capsys):
-    for name in ("Ada/1.mp4", "Bo/1.mp4", "Bo/live.MOV"):
+    for name in ("Ada/1.mp4", "Bo/1.mp4"):
         write_video(tmp_path / name, 25)
-    Image.new("RGB", (8, 8)).save(tmp_path / "Bo/live.jpg")
     table = read_dataset(tmp_path).table
-    assert table["frame"].tolist() == [0, 10, 20, 0, 10, 20, None]
-    assert table["identity"].tolist() == ["Ada"] * 3 + ["Bo"] * 4
-    assert track_codes(table).tolist() == [0, 0, 0, 1, 1, 1, -1]
-    said = capsys.readouterr().err
-    assert "2 video(s)" in said and "live.MOV" in said
+    assert table["frame"].tolist() == [0, 10, 20, 0, 10, 20]
+    assert table["identity"].tolist() == ["Ada"] * 3 + ["Bo"] * 3
+    assert track_codes(table).tolist() == [0, 0, 0, 1, 1, 1]
+    assert "2 video(s)" in capsys.readouterr().err
+
+
+def test_videos_among_photos_are_read_only_for_detection(tmp_path, capsys, monkeypatch):
+    for name in ("1.AVI", "live.MOV"):
+        (tmp_path / name).touch()
+    Image.new("RGB", (8, 8)).save(tmp_path / "live.jpg")
+    detecting = ReadOptions(for_detection=True)
+    assert read_dataset(tmp_path, detecting).table["path"].tolist() == ["1.AVI", "live.jpg"]
+    assert "live.MOV" in capsys.readouterr().err
+    monkeypatch.setitem(sys.modules, "av", None)
+    table = read_dataset(tmp_path).table
+    assert table["path"].tolist() == ["live.jpg"] and not {"frame", "track"} & set(table)
+    assert "passed over 2 video(s)" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"pip install.*video"):
+        read_dataset(tmp_path, detecting)
+
+
+@pytest.mark.parametrize(
+    ("name", "tags", "expected"),
+    [
+        ("v.mp4", {}, "2024-03-28 23:00:01"),
+        ("v.mov", {"com.apple.quicktime.creationdate": "2024-03-29T02:00:00+0300"}, "2024-03-29 02:00:01"),
+        (
+            "v.mp4",
+            {"com.android.version": "14", "com.samsung.android.utc_offset": "-0330"},
+            "2024-03-28 19:30:01",
+        ),
+        ("v.mp4", {"com.android.version": "14"}, "None"),
+        ("v.mkv", {}, "None"),
+    ],
+)
+def test_a_frame_has_local_time_or_none(tmp_path, name, tags, expected):
+    def tag(stream):
+        stream.container.metadata.update(tags | {"creation_time": "2024-03-28T23:00:00Z"})
+
+    options = {"movflags": "use_metadata_tags"} if tags else {}
+    assert str(frame_time(write_video(tmp_path / name, 11, prepare=tag, options=options), 10)) == expected
+
+
+def test_tracks_of_frames_saved_as_photos_may_restart_for_each_video():
+    rows = pd.DataFrame({"path": ["a/1.jpg", "a/2.jpg", "b/1.jpg"], "track": 1})
+    cases = {"000": rows, "001": rows.assign(frame=[1, 2, 1]), "011": rows.assign(frame=1, video=[7, 8, 8])}
+    for expected, table in cases.items():
+        assert "".join(map(str, track_codes(read_dataset(table).table))) == expected
+
+
+def test_empty_pictures_can_keep_their_place_in_a_table():
+    rows = pd.DataFrame({"path": ["1.jpg", "2.jpg", "3.jpg"], "bbox": ["Empty", "1 2 3 4", None]})
+    table = read_dataset(rows, ReadOptions(keep_empty=True)).table
+    assert table["bbox"].tolist() == ["empty", (1, 2, 3, 4), None]
 
 
 @pytest.mark.parametrize(

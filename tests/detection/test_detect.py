@@ -134,7 +134,8 @@ def test_add_and_identify_find_the_animals_themselves(card, tmp_path, tiny_vit):
         }
         assert catalog.add(card, **named).decision is None
         out = tmp_path / "answers.csv"
-        answers = catalog.identify(card, out, detect=True, report=tmp_path / "answers.html")
+        answers = catalog.identify(card, out, report=tmp_path / "answers.html", **named)
+        assert answers["identity"][answers["bbox"] == "empty"].isna().all()
         empty = answers["path"] == "Bob/none.png"
         assert answers["decision"][empty].tolist() == ["empty"] and answers["match"][empty].isna().all()
         assert answers["match"][~empty].notna().all()

@@ -18,7 +18,7 @@ from resight.data.headers import with_standard_headers
 from resight.data.keys import track_codes
 from resight.data.normalising import normalise
 from resight.data.options import ReadOptions
-from resight.data.table import FILE
+from resight.data.table import EMPTY, FILE, is_empty
 from resight.data.table_files import read_table_file
 from resight.errors import InputError
 
@@ -50,6 +50,7 @@ def read_review(
     # Answers are set aside first, or Yes and yes would be refused as two names.
     names = [None if answer else cell for answer, cell in zip(answers, written, strict=True)]
     raw = raw.assign(identity=names, **{_ANSWER: answers, _ROW: raw.index})
+    _check_empty_rows(raw, label)
     table = normalise(raw, root, label, options.date_order)
     if not any(Path(file).exists() for file in table[FILE]):
         raise InputError(f"There is no {table[FILE][0]}, nor any other photo of {label}. Add {_GIVE_ROOT}")
@@ -60,6 +61,17 @@ def read_review(
     for claim, row, track in zip(claims, rows, track_codes(table), strict=True):
         _read_answer(claim, row, track, accept, f"{label}, row {row[_ROW]}")
     return without_answers(table.drop(columns=[_ANSWER, _ROW])), claims
+
+
+def _check_empty_rows(raw: pd.DataFrame, label: str) -> None:
+    """They are left out, which must not lose an animal that a person saw there."""
+    for row in raw[is_empty(raw)].to_dict("records"):
+        if text(row["identity"]) or row[_ANSWER] == "new":
+            raise InputError(
+                f"{label}, row {row[_ROW]} names an animal in a picture where none was found. Replace "
+                f"'{EMPTY}' in its bbox with the box, or with a blank for the whole picture, "
+                "or clear its identity."
+            )
 
 
 def _check_photos(table: pd.DataFrame, label: str) -> None:

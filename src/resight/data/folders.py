@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from resight.data.cells import SPLITS
-from resight.data.photos import is_photo, is_photo_or_video, photos_under
+from resight.data.photos import is_photo, is_photo_or_video, is_video, photos_under
 from resight.errors import InputError
 from resight.messages import say
 
@@ -26,8 +26,9 @@ class UnexplainedFolders(InputError):
         )
 
 
-def read_folder(folder: Path, meaning: str | None, assume: bool = True) -> pd.DataFrame:
-    paths = _without_live_clips(photos_under(folder, is_photo_or_video), folder)
+def read_folder(folder: Path, meaning: str | None, assume: bool, for_detection: bool) -> pd.DataFrame:
+    paths = photos_under(folder, is_photo_or_video)
+    paths = _without_live_clips(paths, folder) if for_detection else _photos_if_any(paths, folder)
     if not paths:
         raise InputError(f"There are no photos (JPEG, PNG, TIFF, WebP, BMP or HEIC) or videos in {folder}.")
     columns: dict[str, list] = {"path": paths}
@@ -40,6 +41,17 @@ def read_folder(folder: Path, meaning: str | None, assume: bool = True) -> pd.Da
     if meaning != "none":
         columns[meaning] = [trail[0] if trail else None for trail in trails]
     return pd.DataFrame(columns, dtype=object)
+
+
+def _photos_if_any(paths: list[str], folder: Path) -> list[str]:
+    """The videos among a camera's photos are uncropped, and many of their frames show no animal."""
+    photos, videos = list(filter(is_photo, paths)), list(filter(is_video, paths))
+    if photos and videos:
+        say(
+            f"{folder}: passed over {len(videos):,} video(s) among the photos, such as {videos[0]}. "
+            "`resight detect` and --detect read them too."
+        )
+    return photos or videos
 
 
 def _without_live_clips(paths: list[str], folder: Path) -> list[str]:

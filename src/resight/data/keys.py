@@ -1,5 +1,7 @@
 """Columns as whole numbers, for code that works on arrays."""
 
+import os
+
 import numpy as np
 import pandas as pd
 
@@ -42,5 +44,18 @@ def track_codes(table: pd.DataFrame) -> np.ndarray:
     cells = table.reindex(columns=[FILE, "track", "camera", "site"])
     if cells["track"].isna().all():
         return np.full(len(table), -1)
-    cells["video"] = cells[FILE].where([is_video(str(file)) for file in cells[FILE].tolist()])
+    cells["video"] = _videos_of(table)
     return np.where(cells["track"].notna(), codes(cells, "track", "camera", "site", "video"), -1)
+
+
+def _videos_of(table: pd.DataFrame) -> list[object]:
+    """A frame that was saved as a photo goes by its `video`, or else by its folder."""
+    cells = table.reindex(columns=[FILE, "video", "frame"])
+    videos = []
+    for file, video, frame in zip(*(cells[name].tolist() for name in cells), strict=True):
+        if is_video(str(file)):
+            video = file
+        elif is_missing(video) and not is_missing(frame):
+            video = os.path.dirname(str(file))  # noqa: PTH120
+        videos.append(video)
+    return videos

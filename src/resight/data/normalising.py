@@ -13,14 +13,20 @@ from resight.data import cells
 from resight.data.dates import evident_order, parse_date
 from resight.data.headers import header_key
 from resight.data.photos import is_video
-from resight.data.table import FILE, TEXT_COLUMNS, is_empty
+from resight.data.table import EMPTY, FILE, TEXT_COLUMNS, is_empty
 from resight.errors import InputError
+from resight.extras import need
 from resight.messages import say
 
 
-def normalise(raw: pd.DataFrame, root: Path, source: str, date_order: str | None = None) -> pd.DataFrame:
+def normalise(
+    raw: pd.DataFrame, root: Path, source: str, date_order: str | None = None, keep_empty: bool = False
+) -> pd.DataFrame:
     """`raw` has standard headers; its paths start at `root`; `source` names it in messages."""
-    table = _without_empty_frames(_rows_with_paths(raw, source), source)
+    table = _rows_with_paths(raw, source)
+    _mention_empty(empty := is_empty(table), source)
+    if empty.any():
+        table = table.assign(bbox=table["bbox"].where(~empty, None)) if keep_empty else table[~empty].copy()
     if "identity" not in table:
         table["identity"] = None
     parsers: dict[str, Callable[[object], object]] = dict.fromkeys(("identity", *TEXT_COLUMNS), cells.text)
@@ -32,6 +38,8 @@ def normalise(raw: pd.DataFrame, root: Path, source: str, date_order: str | None
         parse = partial(parse_date, order=date_order or evident_order(table["date"].tolist()))
         table["date"] = pd.to_datetime(_parsed(table["date"], parse, source))
     _parse_frames(table, source)
+    if keep_empty and empty.any():
+        table["bbox"] = table["bbox"].where(~empty, EMPTY)
     _add_sides(table, source)
     _refuse_case_twins(table["identity"], source)
     if FILE not in table:
@@ -66,14 +74,12 @@ def _rows_with_paths(raw: pd.DataFrame, source: str) -> pd.DataFrame:
     return table[~blank].copy()
 
 
-def _without_empty_frames(table: pd.DataFrame, source: str) -> pd.DataFrame:
-    empty = is_empty(table)
+def _mention_empty(empty: np.ndarray, source: str) -> None:
     if not empty.any():
-        return table
+        return
     if empty.all():
         raise InputError(f"{source} lists only pictures in which no animal was found.")
     say(f"{source}: left out {empty.sum():,} picture(s) in which no animal was found.")
-    return table[~empty].copy()
 
 
 def _parse_frames(table: pd.DataFrame, source: str) -> None:
@@ -81,6 +87,7 @@ def _parse_frames(table: pd.DataFrame, source: str) -> None:
     in_video = np.array([is_video(path) for path in table["path"].tolist()])
     if not in_video.any():
         return
+    need("av", "video")  # or each video would be left out as unreadable
     given = table.reindex(columns=["frame", "bbox"]).astype(object)
     frames = _parsed(given["frame"].where(in_video, None), cells.frame, source)
     unplaced = in_video & frames.isna() & given["bbox"].notna()

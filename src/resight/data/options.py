@@ -16,7 +16,9 @@ class ReadOptions:
     date_order: str | None = None  # dmy or mdy
     encoding: str | None = None  # of a text table that is neither Unicode nor Windows-1252
     assume_folders: bool = True  # whether subfolders may be taken as individuals without `folders`
-    sample_videos: bool = True  # whether a video without frames becomes rows of frames, or stays one row
+    for_detection: bool = False  # then a video without frames stays one row, and is read among photos too
+    few_frames: bool = False  # whether such a video gives only as many rows as a catalogue should keep
+    keep_empty: bool = False  # whether a table's rows for pictures with no animal stay, with EMPTY as a box
 
     def __post_init__(self) -> None:
         if self.folders not in (None, "identity", "site", "none"):

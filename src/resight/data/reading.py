@@ -26,7 +26,9 @@ __all__ = ["ReadOptions", "read_dataset", "without_assumed_names"]
 def read_dataset(source: str | Path | pd.DataFrame, options: ReadOptions = ReadOptions()) -> Dataset:  # noqa: B008
     """Read a folder, table, catalogue, JSON file or known benchmark. `PATH::species` keeps one species."""
     dataset = _read(source, options)
-    return replace(dataset, table=with_videos_as_tracks(dataset.table)) if options.sample_videos else dataset
+    if options.for_detection:
+        return dataset
+    return replace(dataset, table=with_videos_as_tracks(dataset.table, options.few_frames))
 
 
 def without_assumed_names(source: str | Path | pd.DataFrame, options: ReadOptions) -> ReadOptions:
@@ -63,7 +65,7 @@ def _read_path(path: Path, options: ReadOptions) -> Dataset:
         benchmark = read_benchmark(path)
         if benchmark is not None:
             return benchmark
-        raw = read_folder(path, options.folders, options.assume_folders)
+        raw = read_folder(path, options.folders, options.assume_folders, options.for_detection)
         return Dataset(path.resolve().name, normalise(raw, path, str(path)))
     if is_photo_or_video(path.name):
         return Dataset(path.stem, normalise(pd.DataFrame({"path": [path.name]}), path.parent, str(path)))
@@ -86,7 +88,7 @@ def _read_json_file(path: Path, options: ReadOptions) -> Dataset:
 
 def _from_raw(raw: pd.DataFrame, default_root: Path, source: str, options: ReadOptions) -> pd.DataFrame:
     raw = with_standard_headers(raw, options.columns, source)
-    return normalise(raw, Path(options.root or default_root), source, options.date_order)
+    return normalise(raw, Path(options.root or default_root), source, options.date_order, options.keep_empty)
 
 
 def _one_species(dataset: Dataset, wanted: str) -> Dataset:

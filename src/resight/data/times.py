@@ -30,10 +30,20 @@ def frame_time(file: str, frame: int) -> datetime | None:
     """The time that the camera wrote into the video, plus the frame's own."""
     with suppress(UnreadablePicture), explaining(file):
         contents = contents_of(file)
-        start = parse_date(contents.created, None)
+        start = _local_start(contents.tags)
         if start and start.year > 1970:  # a clock that was never set
             return start + timedelta(seconds=int(contents.seconds[frame]))
     return None
+
+
+def _local_start(tags: dict[str, str]) -> datetime | None:
+    """A camera trap writes its own clock, as in EXIF. A phone writes UTC, which may be another day."""
+    if local := tags.get("com.apple.quicktime.creationdate"):
+        return parse_date(local, None)
+    start = parse_date(tags.get("creation_time", "").split(";")[0], None)  # a copied tag stands twice
+    if start and (offset := tags.get("com.samsung.android.utc_offset")):
+        return start + (datetime.strptime(offset, "%z").utcoffset() or timedelta())
+    return None if any(tag.startswith(("com.android.", "com.apple.")) for tag in tags) else start
 
 
 def with_exif_times(table: pd.DataFrame) -> pd.DataFrame:
@@ -73,7 +83,7 @@ def with_bursts_as_encounters(table: pd.DataFrame) -> pd.DataFrame:
     tracks = pd.Series(track_codes(table), table.index)
     several = (
         pd.Series(picture_codes(table), table.index).duplicated(keep=False)
-        | (tracks.groupby(table[FILE]).transform("nunique") > 1)
+        | (tracks.where(tracks >= 0).groupby(table[FILE]).transform("nunique") > 1)
         | (table["identity"].groupby(labels).transform("nunique") > 1)
     )
     labels = labels.where(~labels.isin(labels[several]), None)

@@ -40,7 +40,7 @@ class Contents:
     stamps: np.ndarray | None  # each frame's timestamp; None where only counting from the start is exact
     keyframes: np.ndarray  # the numbers of the frames to seek to
     is_cut_off: bool  # its header promises more frames
-    created: str | None  # the camera's note of when it began
+    tags: dict[str, str]  # the camera's notes, such as when it began
 
     @property
     def size(self) -> tuple[int, int]:
@@ -176,10 +176,10 @@ def _contents(file: str, *_version: int) -> Contents:
             raise ValueError("none of its frames can be decoded")
         size = max(1, round(first.width * (stream.sample_aspect_ratio or 1))), first.height
         check_size(*size)
-        tags = container.metadata
-        created = tags.get("com.apple.quicktime.creationdate") or tags.get("creation_time")
+        # Matroska's date is in UTC, and says when a program wrote the file.
+        tags = {} if "matroska" in container.format.name else dict(container.metadata)
     with _open(file) as container:
-        return Contents(size, _turn(first), *_timeline(container, first.pts), created)
+        return Contents(size, _turn(first), *_timeline(container, file, first.pts), tags)
 
 
 def _turn(frame: Any) -> int:
@@ -192,7 +192,7 @@ def _turn(frame: Any) -> int:
 
 
 def _timeline(
-    container: Any, first_stamp: int | None
+    container: Any, file: str, first_stamp: int | None
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, bool]:
     """The seconds, stamps, keyframes and is_cut_off of `Contents`."""
     stream, kinds = _stream(container), container.format.name.split(",")
@@ -201,6 +201,7 @@ def _timeline(
     # An AVI's header counts ticks, and a camera may leave some without a frame.
     promised = len(stream.index_entries) if "mov" in kinds else 0
     is_cut_off = len(shown) < promised or ("avi" in kinds and (decoded[-1] or 0) + 1 < 0.9 * stream.frames)
+    is_cut_off |= "matroska" in kinds and _segment_is_cut_off(file)
     # Other containers guess the timestamps of reordered frames, or seek only roughly.
     stamped = "mov" in kinds or "matroska" in kinds or ("avi" in kinds and all(keys))
     if not stamped or None in shown or len(set(shown)) < len(shown) or first_stamp not in shown:
@@ -211,6 +212,19 @@ def _timeline(
         stamps = stamps[stamps <= max(decoded[-1] or 0, stamps[0])]  # past this, a cut-off file has gaps
     keyframes = np.union1d([0], np.flatnonzero(np.isin(stamps, np.compress(keys, shown))))
     return (stamps - stamps[0]) * float(stream.time_base), stamps, keyframes, is_cut_off
+
+
+def _segment_is_cut_off(file: str) -> bool:
+    """Matroska says how many bytes follow its header, in a number whose leading zeros give its length."""
+    with Path(file).open("rb") as stream:
+        head = stream.read(1024)
+    before, segment, rest = head.partition(b"\x18\x53\x80\x67")
+    if not rest:
+        return False
+    length = 9 - rest[0].bit_length()
+    unknown = 2 ** (7 * length) - 1  # as in a live recording
+    size = int.from_bytes(rest[:length]) & unknown
+    return size != unknown and len(before + segment) + length + size > Path(file).stat().st_size
 
 
 def _rough_seconds(stream: Any, *clocks: tuple[int | None, ...]) -> np.ndarray:

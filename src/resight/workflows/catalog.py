@@ -84,8 +84,8 @@ class Catalog:
 
         With `detect`, it adds the animals that are found in the files that the catalogue does not hold yet.
         """
-        options = replace(options or ReadOptions(), assume_folders=False, sample_videos=not detect)
-        table = read_dataset(data, options).table
+        options = replace(options or ReadOptions(), assume_folders=False, few_frames=True)
+        table = read_dataset(data, replace(options, for_detection=bool(detect))).table
         if is_from_identify(table):
             raise InputError("This table comes from identify. Enter it with `resight catalog apply`.")
         if detection := detection_of(detect):

@@ -37,7 +37,7 @@ def detect(
     detection = Detection(detector, labels, threshold, rate)
     check_names(data, out=out, report=report)
     _protect(out)
-    options = replace(without_assumed_names(data, options or ReadOptions()), sample_videos=False)
+    options = replace(without_assumed_names(data, options or ReadOptions()), for_detection=True)
     dataset = read_dataset(data, options)
     table = find_boxes(dataset.table, detection)
     if out is not None:

@@ -62,7 +62,8 @@ def identify(
     check_names(catalog, data, out=out, report=report)
     with Catalog(catalog) as opened:
         store = opened.store
-        dataset = read_dataset(data, without_assumed_names(data, replace(options, sample_videos=not detect)))
+        options = replace(options, for_detection=bool(detect), few_frames=True)
+        dataset = read_dataset(data, without_assumed_names(data, options))
         if is_from_identify(dataset.table):
             raise InputError(
                 "This table comes from identify, and a yes or no in it is about its old match. Enter it with "
@@ -72,6 +73,8 @@ def identify(
         identifier = Identifier(store, opened.describer(), local, tolerance)
         rows = find_boxes(dataset.table, detection) if (detection := detection_of(detect)) else dataset.table
         rows = with_bursts_as_encounters(with_exif_times(rows)) if bursts else rows
+        if detection:  # so that `apply` can take a name in such a row for a person's
+            rows = rows.assign(identity=rows["identity"].where(~is_empty(rows), None))
         protect_work(out, rows)
         checks, animals = photo_checks(rows), np.flatnonzero(~is_empty(rows))
         if local and not identifier.local:

@@ -6,13 +6,12 @@ from resight.catalog.contents import file_digest_in
 from resight.catalog.photos import held_photos
 from resight.catalog.store import Store
 from resight.data.copies import file_digests
+from resight.data.sampling import FEW_FRAMES
 from resight.data.table import FILE, is_empty
 from resight.messages import say
 from resight.workflows.detection.finding import find_boxes, summary
 from resight.workflows.detection.settings import Detection
 from resight.workflows.detection.tracks import thinned
-
-_FRAMES_OF_A_TRACK = 8  # more would add room and reviewing, and hardly a new view
 
 
 def boxes_to_enter(table: pd.DataFrame, detection: Detection, store: Store | None) -> pd.DataFrame:
@@ -23,9 +22,9 @@ def boxes_to_enter(table: pd.DataFrame, detection: Detection, store: Store | Non
     empty = is_empty(table)
     example = f", such as {table['path'][empty].iloc[0]}. Those are not added" if empty.any() else ""
     say(f"Found {summary(table)}{example}.")
-    kept = thinned(table[~empty], _FRAMES_OF_A_TRACK)
+    kept = thinned(table[~empty])
     if len(kept) < (~empty).sum():
-        say(f"Keeping {len(kept):,} of the boxes: at most {_FRAMES_OF_A_TRACK} of each track.")
+        say(f"Keeping {len(kept):,} of the boxes: at most {FEW_FRAMES} of each track.")
     return kept
 
 
