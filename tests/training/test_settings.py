@@ -1,5 +1,8 @@
 """Video, sketches, occlusion, galleries and compiling."""
 
+import json
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +13,7 @@ import resight
 from resight.data.reading import read_dataset
 from resight.models.card import read_card
 from resight.models.sources import find_model
-from resight.training import compiling
+from resight.training import compiling, loop
 from resight.training.augment import augment
 from resight.training.recipe import load_recipe
 from resight.training.sketching import sketched
@@ -116,3 +119,28 @@ def test_compiled_blocks_compute_what_plain_ones_do(network, monkeypatch):
 
 def test_a_short_run_is_not_compiled(network):
     assert compiling.choose_compiling(network, minutes=2)[0] is False
+    assert compiling.choose_compiling(network, minutes=600, even_batches=False)[0] is False
+
+
+def test_a_text_tower_still_trains_beside_compiled_blocks(tiny_siglip):
+    network = find_model(tiny_siglip).load().train()
+    with compiling.compiled(network):
+        assert network.backbone.embed_texts(["a red animal"]).requires_grad
+
+
+def test_the_step_that_compiles_does_not_hurry_a_timed_run(tagged, tiny_vit, tmp_path, monkeypatch):
+    take_step = loop.Trainer._take_step
+
+    def slow_at_first(trainer, done):
+        loss = take_step(trainer, done)
+        trainer.step_seconds[-1] = 60 if trainer.step == 1 else 0.01
+        if trainer.step == 8:
+            raise KeyboardInterrupt
+        return loss
+
+    monkeypatch.setattr(loop.Trainer, "_take_step", slow_at_first)
+    monkeypatch.setattr(loop, "compiled", nullcontext)
+    with pytest.raises(KeyboardInterrupt):
+        resight.train(tagged, tmp_path, model=tiny_vit, minutes=10, settings=TINY | {"compile": True})
+    last = json.loads((tmp_path / "metrics.jsonl").read_text().splitlines()[-1])
+    assert last["step"] == 8 and last["learning_rate"] < 0.1 * TINY["learning_rate"]

@@ -94,6 +94,25 @@ def test_after_ctrl_c_the_same_call_ends_exactly_like_an_unbroken_run(troubled, 
     assert same_weights(resumed, whole) and logged(resumed, "loss") == logged(whole, "loss")
 
 
+def test_a_run_from_before_the_newer_settings_resumes_and_replays(herd, quick, tmp_path, monkeypatch, capsys):
+    """It validated on a gallery's individuals, and captions were no part of its request."""
+    rows = read_dataset(herd).table
+    table = pd.DataFrame({"path": rows["_file"], "identity": rows["identity"], "split": "gallery"})
+    how, old = quick | {"train_on": "gallery", "objective": Troubled}, tmp_path / "old"
+    monkeypatch.setattr(Troubled, "trouble", {2: press_ctrl_c})
+    with pytest.raises(KeyboardInterrupt):
+        resight.train(table, old, **how | {"settings": {"size": 32, "validation_share": 0.1}})
+    newer = {"temporal", "text", "tune_text", "compile", "sketch", "occlusion", "whole_gallery"}
+    for file in (old / "request.json", old / "recipe.json"):
+        file.write_text(json.dumps({k: v for k, v in json.loads(file.read_text()).items() if k not in newer}))
+    Troubled.trouble.clear()
+    resight.train(
+        table, tmp_path / "replay", recipe=old / "recipe.json", train_on="gallery", objective=Troubled
+    )
+    assert resight.train(table.assign(caption="an animal"), old, **how).validation_mAP is not None
+    assert "Resuming from step 2" in capsys.readouterr().err and same_weights(old, tmp_path / "replay")
+
+
 def test_a_full_disk_leaves_the_last_checkpoint_whole(troubled, tmp_path, monkeypatch, capsys):
     def write_half(path, content):
         with path.open("wb") as file:

@@ -1,6 +1,7 @@
 """What this machine computes fastest."""
 
 import ctypes
+import os
 import platform
 from functools import cache
 
@@ -12,7 +13,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    declined = os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true")  # accelerate launch --cpu
+    return torch.device("cuda" if not declined and torch.cuda.is_available() else "cpu")
 
 
 def uses_bf16(device: torch.device) -> bool:

@@ -79,7 +79,7 @@ class Network(nn.Module):
         return self.backbone
 
     def set_whitening(self, whitening: nn.Linear | None) -> None:
-        self.whitening = whitening
+        self.whitening = None if whitening is None else whitening.to(self.device)
         self.architecture = self.architecture.model_copy(update={"whitened": whitening is not None})
 
     def side_indices(self, table: pd.DataFrame) -> np.ndarray:

@@ -55,6 +55,11 @@ def mix_channels(images: Tensor, second_view: Tensor, infrared: Tensor) -> Tenso
     return torch.where((second_view | infrared & (draws < 7 / 8)).view(-1, 1, 1, 1), mixed, images)
 
 
+def _sent(draws: Tensor, images: Tensor) -> Tensor:
+    """A plain copy would first wait for all that the device has yet to do."""
+    return draws.to(images.device, non_blocking=True)
+
+
 def _uniform(reach: float, *shape: int) -> Tensor:
     return (2 * torch.rand(shape) - 1) * reach
 
@@ -68,10 +73,10 @@ def _warp(images: Tensor, degrees: float, strength: float) -> Tensor:
     shift = _uniform(strength, 2, count)
     top = [angle.cos() * across, -angle.sin() * down * height / width, shift[0]]
     bottom = [angle.sin() * across * width / height, angle.cos() * down, shift[1]]
-    matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3).to(images.device)
+    matrices = torch.stack(top + bottom, dim=1).view(count, 2, 3)
     if degrees >= 90:
-        matrices = matrices * _slimming(angle).to(images.device)
-    grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
+        matrices = matrices * _slimming(angle)
+    grid = F.affine_grid(_sent(matrices, images), list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, padding_mode="border", align_corners=False)
 
 
@@ -121,8 +126,8 @@ def _boxes(images: Tensor, top: Tensor, height: Tensor, left: Tensor, width: Ten
 
 def _change_light(images: Tensor, strength: float) -> Tensor:
     """Saturation, contrast and brightness, and only a slight cast: colour is evidence of identity."""
-    saturation, contrast, brightness = _uniform(strength, 3, len(images), 1, 1, 1).exp().to(images.device)
-    cast = _uniform(strength / 6, len(images), 3, 1, 1).exp().to(images.device)
+    saturation, contrast, brightness = _sent(_uniform(strength, 3, len(images), 1, 1, 1).exp(), images)
+    cast = _sent(_uniform(strength / 6, len(images), 3, 1, 1).exp(), images)
     images = torch.lerp(images.mean(dim=1, keepdim=True), images, saturation)
     images = torch.lerp(images.mean(dim=(1, 2, 3), keepdim=True), images, contrast)
     return (images * (brightness * cast)).clamp_(0, 1)
@@ -130,7 +135,7 @@ def _change_light(images: Tensor, strength: float) -> Tensor:
 
 def _change_tones(images: Tensor) -> Tensor:
     """A random gamma, and now and then no colour at all."""
-    images = images.clamp(min=1e-3) ** _uniform(_HARSH, len(images), 1, 1, 1).exp().to(images.device)
+    images = images.clamp(min=1e-3) ** _sent(_uniform(_HARSH, len(images), 1, 1, 1).exp(), images)
     grey = torch.rand(len(images), 1, 1, 1, device=images.device) < _GREY_SHARE
     return torch.where(grey, images.mean(dim=1, keepdim=True), images)
 

@@ -30,7 +30,7 @@ class BatchMaker:
             rows = np.concatenate([rows, rows[photos.modalities[rows % len(labels)] <= 0]])
         twins, rows = np.divmod(rows, len(labels))
         sides = self.sides[rows]
-        images = network.scale(self.pixels[torch.from_numpy(rows)])
+        images = network.scale(self.pixels[torch.from_numpy(rows).to(self.pixels.device, non_blocking=True)])
         if twins.any():
             images = torch.where(self._mask(twins == 1).view(-1, 1, 1, 1), images.flip(3), images)
         if recipe.sketch:
@@ -43,7 +43,7 @@ class BatchMaker:
             kinds = (np.arange(len(rows)) >= drawn, photos.modalities[rows] > 0)
             images = mix_channels(images, *map(self._mask, kinds))
         numbers = np.stack([labels[rows] + twins * (labels.max() + 1), sides, rows])
-        return Batch(images, *torch.as_tensor(numbers).to(images.device, torch.long))
+        return Batch(images, *torch.as_tensor(numbers).to(images.device, torch.long, non_blocking=True))
 
     def _mask(self, chosen: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(chosen, device=self.network.device)
+        return torch.as_tensor(chosen).to(self.network.device, non_blocking=True)

@@ -11,6 +11,7 @@ import torch
 from timm.models.vision_transformer import Block
 from torch import Tensor
 
+from resight.models.backbones import TokenBackbone
 from resight.models.hardware import uses_bf16
 from resight.models.network import Network
 from resight.training.choices import Choice
@@ -20,10 +21,12 @@ from resight.training.choices import Choice
 _FEWEST_MINUTES = {"cuda": 5, "bf16": 15, "fp32": 30}
 
 
-def choose_compiling(network: Network, minutes: float) -> Choice:
+def choose_compiling(network: Network, minutes: float, even_batches: bool = True) -> Choice:
     device = network.device
     if not _blocks(network):
         return False, "only a plain Vision Transformer is compiled"
+    if not even_batches:
+        return False, "the batches vary in size, and each size would be compiled anew"
     kind = "cuda" if device.type == "cuda" else "bf16" if uses_bf16(device) else "fp32"
     if minutes < _FEWEST_MINUTES[kind]:
         return False, "the run is too short to repay it"
@@ -35,12 +38,14 @@ def choose_compiling(network: Network, minutes: float) -> Choice:
 @contextmanager
 def compiled(network: Network) -> Iterator[None]:
     """All blocks share two small graphs, which compile far sooner than the whole network would."""
-    blocks, halves = _blocks(network), [torch.compile(half, dynamic=False) for half in (_attention, _mlp)]
+    blocks = _blocks(network)
+    attention, mlp = (torch.compile(half, dynamic=False) for half in (_attention, _mlp))
     for block in blocks:
-        block.forward = partial(_forward, block, *halves)
+        block.forward = partial(_forward, block, attention, mlp)
     try:
         # A graph for each token count, frozen or not. Where the compiler fails, PyTorch says so and runs on.
-        with torch._dynamo.config.patch(recompile_limit=32, suppress_errors=True):
+        # The graphs are too small to be worth cutting at DDP's buckets.
+        with torch._dynamo.config.patch(recompile_limit=32, suppress_errors=True, optimize_ddp=False):
             yield
     finally:
         for block in blocks:
@@ -48,7 +53,11 @@ def compiled(network: Network) -> Iterator[None]:
 
 
 def _blocks(network: Network) -> list[Any]:
-    return [layer for layer in network.modules() if type(layer) is Block]
+    """Not a text tower's, which take a mask and a different number of captions at each step."""
+    if not isinstance(network.backbone, TokenBackbone):
+        return []
+    layers = [*network.backbone.model.blocks, *(network.jigsaw or ())]
+    return [layer for layer in layers if type(layer) is Block]
 
 
 def _forward(block: Any, attention: Callable, mlp: Callable, tokens: Tensor) -> Tensor:

@@ -28,6 +28,7 @@ from resight.training.selection import Selection
 
 _CHECKPOINT_SECONDS = 60
 _MOST_BAD_STEPS = 5
+_STEPS_TO_TIME_COMPILED = 5  # a plan made from the step that compiles would skip the warm-up
 _ALL_PATCHES_FROM = 0.85  # the end of a run sees whole pictures, as inference will
 
 
@@ -91,14 +92,14 @@ class Trainer:
                 if not on_terminal() and int(10 * after) > int(10 * before):
                     left = self._seconds_left()
                     say(f"{after:4.0%}  step {self.step}, loss {loss:.2f}, about {left:.0f} s left")
-                stopping = in_any(interrupted.is_set())
                 if is_first():
                     self.selection.after_step(self.step, before, after)
-                    due = stopping or time.monotonic() - saved > self._checkpoint_seconds()
-                    if due and not self.bad_steps:
+                    if time.monotonic() - saved > self._checkpoint_seconds() and not self.bad_steps:
                         self.run.save_checkpoint(self._state())
                         saved = time.monotonic()
-                if stopping:
+                if in_any(interrupted.is_set()):
+                    if not self.bad_steps:
+                        from_first(lambda: self.run.save_checkpoint(self._state()))
                     say(f"Stopped at step {self.step}. The same command resumes.")
                     raise KeyboardInterrupt
 
@@ -159,7 +160,8 @@ class Trainer:
     def _renew_labels(self) -> None:
         with self.network.sharing.among_processes():
             self.labels = np.asarray(self.objective.before_epoch(self.network, self.photos))
-        if process_count() > 1:  # unlike machines round differently, and could find other clusters
+        # Unlike machines round differently, and could find other clusters.
+        if process_count() > 1 and self.labels is not self.photos.labels:
             self.labels, state = from_first(lambda: (self.labels, self.objective.state_dict()))
             self.objective.load_state_dict(state)
 
@@ -190,7 +192,9 @@ class Trainer:
                 batch = int(recipe.identities_per_batch) * recipe.photos_per_identity
                 return Pace.of_steps(recipe.epochs * math.ceil(len(self.labels) / batch))
             return Pace.of_steps(recipe.epochs * len(epoch_batches(self.labels, self.photos, recipe, 0)))
-        return Pace.of_steps(recipe.steps) if recipe.steps else Pace()
+        if recipe.steps:
+            return Pace.of_steps(recipe.steps)
+        return Pace([(0, 0.0), (_STEPS_TO_TIME_COMPILED, 0.0)]) if recipe.compile is True else Pace()
 
     def _steps_left(self) -> float:
         assert self.recipe.minutes is not None

@@ -62,7 +62,8 @@ def resolve(
     _settle_schedule(choices, pictures, blocks, unlabelled)
     if recipe.rounds:
         _settle_rounds(choices, pictures, len(table))
-    choices.settle("compile", choose_compiling(start, minutes))
+    even_batches = not choices["channel_views"] or recipe.sampler == "modalities"
+    choices.settle("compile", choose_compiling(start, minutes, even_batches))
     return choices.announce()
 
 

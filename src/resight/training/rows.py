@@ -51,10 +51,10 @@ class TrainingRows:
     def digests(self) -> set[str]:
         return set(self.train[DIGEST].dropna())
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, captions: bool = False) -> str:
         """Changes with anything that would change the run, but not with where the photos lie."""
         columns = [DIGEST, "identity", "camera", "side", "encounter", "track", "site", "modality", "species"]
-        columns += ["caption"] * ("caption" in self.train)
+        columns += ["caption"] * captions
         return hash_of(self.train, columns) + hash_of(self.val, columns)
 
     def holding_out(self, share: float, seed: int, seen: Collection[str] = ()) -> "TrainingRows":

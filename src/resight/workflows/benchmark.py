@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,14 @@ from resight.files import write_text
 from resight.messages import say
 from resight.models.sources import find_model
 from resight.reports.benchmark import write_benchmark
+from resight.training.processes import from_first, together
 from resight.training.recipe import load_recipe
 from resight.training.rows import why_nothing_trains
-from resight.workflows.claims import claimed
 from resight.workflows.evaluate import evaluate
-from resight.workflows.train import train
+from resight.workflows.train import claimed_by_first, train
 
 
+@together()
 def benchmark(
     data: Sequence[str | Path] | str | Path,
     recipes: Sequence[str | Path] | str | Path,
@@ -66,7 +68,7 @@ def benchmark(
     recipe_names = _folder_names([recipe.name for recipe in loaded])
 
     results = []
-    with claimed(out, {"command": "benchmark", "protocol": protocol, "settings": settings}) as mark:
+    with claimed_by_first(out, {"command": "benchmark", "protocol": protocol, "settings": settings}) as mark:
         mark()
         for (data_name, source, dataset), (recipe_name, recipe_source), seed in product(
             zip(data_names, sources, datasets, strict=True),
@@ -85,19 +87,23 @@ def benchmark(
                 options=options,
             )
             for file, scored_under in _score_files(dataset, protocol).items():
-                scores = folder / file
-                if not scores.exists():
-                    result = evaluate(source, folder, protocol=scored_under, seed=seed, options=options)
-                    say(result.text())
-                    write_text(scores, json.dumps(result.as_dict()))
-                summary = json.loads(scores.read_bytes())
+                summary = from_first(partial(_scores, folder / file, source, scored_under, seed, options))
                 results.append(
                     {"dataset": data_name, "recipe": recipe_name, "seed": seed}
                     | {key: summary[key] for key in ("protocol", "mAP", "rank1", "mINP")}
                     | {"steps": run.steps, "minutes": run.minutes}
                     | {"warnings": "\n".join(summary.get("warnings", []) + summary.get("notes", []))}
                 )
-        return write_benchmark(out, pd.DataFrame(results))
+        return from_first(lambda: write_benchmark(out, pd.DataFrame(results)))
+
+
+def _scores(file: Path, source: str | Path, protocol: str | None, seed: int, options: ReadOptions) -> Any:
+    """The scores of the run in whose folder `file` lies, worked out only once."""
+    if not file.exists():
+        result = evaluate(source, file.parent, protocol=protocol, seed=seed, options=options)
+        say(result.text())
+        write_text(file, json.dumps(result.as_dict()))
+    return json.loads(file.read_bytes())
 
 
 def _score_files(dataset: Dataset, protocol: str | None) -> dict[str, str | None]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -21,9 +21,9 @@ from resight.training.loop import Trainer
 from resight.training.objectives.base import Objective
 from resight.training.objectives.registry import find_objective
 from resight.training.preparation import Prepared, prepare
-from resight.training.processes import from_first, is_first, join
+from resight.training.processes import from_first, is_first, require_alike, together
 from resight.training.recipe import Recipe, built_in_recipes, load_recipe
-from resight.training.rows import UNLABELLED_WORTH_USING, TrainingRows, select_rows
+from resight.training.rows import DIGEST, UNLABELLED_WORTH_USING, TrainingRows, select_rows
 from resight.training.run_folder import RunFolder
 from resight.training.selection import Selection
 from resight.workflows.claims import claimed
@@ -40,6 +40,7 @@ class TrainingResult:
     start_validation_mAP: float | None
 
 
+@together()
 def train(
     data: Data | Sequence[Data],
     out: str | Path,
@@ -62,7 +63,6 @@ def train(
     `started` is the `time.monotonic()` from which `minutes` counts, if not from this call.
     """
     started = started or time.monotonic()
-    join()
     given = {"model": model and str(model), "minutes": minutes, "steps": steps, "seed": seed}
     if objective is not None:
         given["objective"] = f"{objective.__module__}:{objective.__qualname__}"
@@ -77,18 +77,20 @@ def train(
     if asked.name == "label-free":
         kept = parts_to_keep(find_model(asked.model), rows.train)
         asked = asked.changed({key: value for key, value in kept.items() if key not in changes})
-    if train_on == "gallery" and recipe in built_in_recipes() and "validation_share" not in changes:
-        asked = _without_validation(asked, rows)
+    whole_gallery = (
+        train_on == "gallery" and recipe in built_in_recipes() and "validation_share" not in changes
+    )
     objective = objective or find_objective(asked.objective)
     run = RunFolder(Path(out))
-    request = {"data": rows.fingerprint(), **asked.model_dump()}
-    if request != from_first(lambda: request):
-        raise InputError("The processes were given different photos or settings. Each needs the same ones.")
+    request = {"data": rows.fingerprint(asked.text), "whole_gallery": whole_gallery, **asked.model_dump()}
+    require_alike(request, "The processes were given different photos or settings. Each needs the same ones.")
     defaults = {name: field.default for name, field in Recipe.model_fields.items() if not field.is_required()}
-    with claimed(run.path, request, defaults) if is_first() else nullcontext(lambda: None) as mark:
+    defaults["whole_gallery"] = whole_gallery  # a run from before that rule goes on by its own recipe.json
+    with claimed_by_first(run.path, request, defaults) as mark:
         if from_first(lambda: run.is_finished):
             say(f"{run.path} already holds this run, finished.")
         else:
+            asked = from_first(lambda: _recipe_to_follow(run, asked, rows, whole_gallery))
             with torch.random.fork_rng(devices=[]):
                 _train(rows, asked, objective, run, mark, started)
     record = from_first(lambda: read_card(run.path).training)
@@ -96,6 +98,12 @@ def train(
     return TrainingResult(
         run.path, record.steps, record.minutes, record.validation_mAP, record.start_validation_mAP
     )
+
+
+def claimed_by_first(
+    folder: Path, request: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> AbstractContextManager[Callable[[], None]]:
+    return claimed(folder, request, defaults) if is_first() else nullcontext(lambda: None)
 
 
 def _settle_identities(asked: Recipe, rows: TrainingRows, ignore_labels: bool) -> tuple[Recipe, TrainingRows]:
@@ -112,8 +120,10 @@ def _settle_identities(asked: Recipe, rows: TrainingRows, ignore_labels: bool) -
     return asked, rows
 
 
-def _without_validation(asked: Recipe, rows: TrainingRows) -> Recipe:
-    if not asked.validation_share or len(rows.val):
+def _recipe_to_follow(run: RunFolder, asked: Recipe, rows: TrainingRows, whole_gallery: bool) -> Recipe:
+    if run.checkpoint.exists():  # "auto" must not resolve anew, perhaps on another machine
+        return load_recipe(run.recipe)
+    if not whole_gallery or not asked.validation_share or len(rows.val):
         return asked
     say("A gallery's individuals are the ones to be recognised, so none is held out for validation.")
     return asked.changed({"validation_share": 0})
@@ -128,8 +138,6 @@ def _train(
     started: float,
 ) -> None:
     source = find_model(asked.model)
-    # "auto" must not resolve anew, perhaps on another machine.
-    asked = from_first(lambda: load_recipe(run.recipe) if run.checkpoint.exists() else asked)
     say(f"Recipe {asked.name}, from {asked.model}:")
     run.path.mkdir(parents=True, exist_ok=True)  # on another machine, for its decoded pictures
     ready = prepare(rows, asked, source, run.path)
@@ -137,6 +145,10 @@ def _train(
     network = build_network(source, recipe, photos)
     selection = Selection(network, recipe, photos, ready.validation, run)
     method = objective(network, (int(photos.labels.max()) + 1) * (2 if recipe.mirror_twins else 1), recipe)
+    require_alike(
+        photos.table[DIGEST].dropna().tolist(),
+        "The processes could not read the same photos. Each needs the same files and the same decoders.",
+    )
     trainer = Trainer(network, method, recipe, photos, selection, run, started)
     mark()
     from_first(lambda: run.write_recipe(recipe))

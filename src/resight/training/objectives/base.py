@@ -41,5 +41,6 @@ class Objective(nn.Module):
 
 def _take_buffer_shapes(objective: nn.Module, state: dict[str, Tensor], prefix: str, *_: object) -> None:
     """A buffer such as a memory of clusters changes its size from epoch to epoch."""
-    for name, buffer in objective.named_buffers(recurse=False):
-        buffer.resize_(state.get(prefix + name, buffer).shape)
+    for name, buffer in list(objective.named_buffers(recurse=False)):
+        if (shape := state.get(prefix + name, buffer).shape) != buffer.shape:
+            setattr(objective, name, buffer.new_empty(shape))  # its memory may be NumPy's or another buffer's

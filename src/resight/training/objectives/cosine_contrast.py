@@ -43,6 +43,9 @@ class CosineContrast(Objective):
     @torch.no_grad()
     def _place_new_prototypes(self, vectors: Tensor, labels: Tensor) -> None:
         """Start each prototype at its first photos, so that a random one never drags the backbone."""
-        new = labels[~self.seen[labels]].unique()
-        self.prototypes[new] = F.normalize((new[:, None] == labels).float() @ vectors.nan_to_num())
-        self.seen[new] = True
+        # Masks, because picking out the new ones would wait for the device.
+        members = torch.arange(len(self.seen), device=labels.device)[:, None] == labels
+        new = members.any(dim=1) & ~self.seen
+        means = F.normalize(members.float() @ vectors.nan_to_num())
+        self.prototypes.copy_(torch.where(new[:, None], means, self.prototypes))
+        self.seen |= new

@@ -53,7 +53,7 @@ class SelfLabelling(Objective):
         if not self.progress:
             features = refit_neck(network, features)
             if self.recipe.link_marks:
-                self.links = torch.from_numpy(link_photos(photos, known.runs))
+                self.links = torch.from_numpy(link_photos(photos, known.runs)).to(network.device)
         groups = self._group(features, layouts, known)
         pairs, proxies = np.unique(np.stack([groups, known.settings]), axis=1, return_inverse=True)
         self.memory = centroids(features, proxies, network.device)
