@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -92,7 +93,7 @@ def test_samples_hold_no_test_row_and_keep_judged_individuals_out_of_the_fit(tra
     fitted, judged = (set(photos.table["identity"]) for photos in (samples.fitted, samples.judged))
     tested = set(dataset.table["identity"].iloc[plan(dataset, None, card.training.seed).tested])
     assert not fitted & judged and not tested & (fitted | judged)
-    assert samples.trained_identities == len(judged)
+    assert samples.trained_identities == judged
     with pytest.raises(InputError, match="never looks at test"):
         choose_samples(
             read_dataset(dataset.table[["identity"]].assign(path=dataset.table["_file"], split="test")),
@@ -111,6 +112,16 @@ def test_the_judge_refuses_noise(named, herd, tiny_vit, tmp_path):
     judge = Judge(samples, vectors)
     assert judge(vectors).passed and (judge(vectors).mAP is not None) == named
     assert not judge(vectors + noise).passed and not judge(np.nan * vectors).passed
+
+
+def test_trained_individuals_cannot_hide_a_loss_on_the_others(herd, tiny_vit, tmp_path, monkeypatch):
+    samples = choose_samples(read_dataset(herd), find_model(tiny_vit).card, tmp_path)
+    names = samples.judged.table["identity"]
+    vectors, trained = np.eye(len(names), dtype=np.float32), set(names.unique()[2:])
+    judges = [Judge(replace(samples, trained_identities=one), vectors) for one in (set(), trained)]
+    monkeypatch.setattr(Judge, "_precisions", lambda self, _: self.precisions.sub(2 * lose))
+    lose = ~judges[0].precisions.index.isin(trained)
+    assert [judge(vectors).passed for judge in judges] == [True, False]
 
 
 def test_a_fast_export_takes_every_shortcut_that_is_allowed(made, tiny_vit, herd, tmp_path, monkeypatch):

@@ -27,9 +27,9 @@ class Verdict:
 class Judge:
     def __init__(self, samples: Samples, original: np.ndarray) -> None:
         """`original` has the original model's vectors of the judged pictures."""
-        self.validation = samples.validation
+        self.validation, self.trained = samples.validation, samples.trained_identities
         # Individuals that a model trained on lie so far apart that their mAP hides a loss.
-        self.needs_agreement = self.validation is None or samples.trained_identities > 0
+        self.needs_agreement = self.validation is None or bool(self.trained)
         self.neighbours, self.precisions = _nearest(original, _NEAREST), self._precisions(original)
         self.rule = _rule(samples)
 
@@ -43,9 +43,10 @@ class Judge:
             return Verdict(None, 0, agreement, agrees)
         precisions = self._precisions(vectors)
         losses = self.precisions - precisions
-        margin = float(losses.groupby(level=0).mean().sem())  # one individual's pictures are not independent
-        passed = agrees and losses.mean() + margin <= _MOST_LOSS
-        return Verdict(float(precisions.mean()), margin, agreement, bool(passed))
+        unseen = losses[~losses.index.isin(self.trained)]
+        groups = [losses, unseen] if unseen.index.nunique() > 1 else [losses]
+        passed = agrees and all(group.mean() + _error(group) <= _MOST_LOSS for group in groups)
+        return Verdict(float(precisions.mean()), _error(losses), agreement, passed)
 
     def _precisions(self, vectors: np.ndarray) -> pd.Series:
         """Each query's average precision, by its identity."""
@@ -54,6 +55,11 @@ class Judge:
         table, plan = validation.photos.table, validation.plan
         scores = score_plan(plan, table, validation.copies, vectors[plan.query], vectors[plan.gallery])
         return pd.Series(100 * scores.average_precision, table["identity"].iloc[plan.query]).dropna()
+
+
+def _error(losses: pd.Series) -> float:
+    """The standard error over individuals, for one individual's pictures are not independent."""
+    return float(losses.groupby(level=0).mean().sem())
 
 
 def _nearest(vectors: np.ndarray, count: int) -> np.ndarray:
@@ -76,4 +82,6 @@ def _rule(samples: Samples) -> str:
     )
     if not samples.trained_identities:
         return rule
-    return f"{rule} The model trained on {samples.trained_identities} of them, so also {agreement}"
+    trained = len(samples.trained_identities)
+    alone = "that must hold for the others alone, and " * (table["identity"].nunique() - trained > 1)
+    return f"{rule} The model trained on {trained} of them, so {alone}{agreement}"

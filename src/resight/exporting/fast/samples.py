@@ -22,7 +22,7 @@ class Samples:
     fitted: Photos
     judged: Photos
     validation: Validation | None  # of `judged`, where their names allow it
-    trained_identities: int  # how many of the judged ones the model trained on
+    trained_identities: set[str]  # the judged ones that the model trained on
 
 
 def choose_samples(dataset: Dataset, card: ModelCard, scratch: Path) -> Samples:
@@ -47,7 +47,7 @@ def choose_samples(dataset: Dataset, card: ModelCard, scratch: Path) -> Samples:
         decode_photos(others[:_FITTED], size, scratch),
         validation.photos if validation else decode_photos(judged, size, scratch),
         validation,
-        len(trained & set(judged["identity"])),
+        trained & set(judged["identity"]),
     )
 
 

@@ -43,9 +43,8 @@ class Slimmer:
         self.network, self.images, self.sides, self.prefix = network, images, sides, network.vit.prefix
         blocks = list(network.vit.model.blocks)
         # JPM branches off before the last block, and needs every patch there.
-        self.blocks, self.last = (
-            (blocks, nn.Identity()) if network.jigsaw is None else (blocks[:-1], blocks[-1])
-        )
+        self.last: nn.Module = nn.Identity() if network.jigsaw is None else blocks.pop()
+        self.blocks = blocks
 
     def slim(self, width: float, merges: tuple[float, ...]) -> Network:
         blocks = [SlimBlock(block, self.prefix) for block in self.blocks]
