@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from clips import write_video
 
 import resight
 from resight.data.table import FILE
@@ -108,6 +109,20 @@ def test_rows_that_could_not_be_read_are_tried_again(table, tmp_path, embedded, 
     assert embedded == [1, 4, 5, 6, 7, 16, 17, 18, 19]
     assert capsys.readouterr().err.count("Left out") == 5
     assert np.load(tmp_path / "v.npz")["rows"].tolist() == [0, 2, 3, *range(8, 20)]
+
+
+def test_rows_and_frames_lead_back_to_a_table_with_empty_pictures(table, tmp_path, models):
+    video, box = write_video(tmp_path / "clip.mp4", 4), "[0, 0, 30, 30]"
+    rows = {"path": [*table["path"][:2], video, video], "frame": [None, None, 1, 3]}
+    found = pd.DataFrame(rows).assign(bbox=["empty", box, "empty", box], track=[None, None, None, 1])
+    for name in ("v.npz", "v.parquet"):
+        assert resight.embed(found, tmp_path / name) == 2
+    saved = np.load(tmp_path / "v.npz")
+    assert saved["rows"].tolist() == [1, 3] and saved["frames"].tolist() == [-1, 3]
+    assert np.allclose(saved["embeddings"], models["default"].embed(found.iloc[[1, 3]]), atol=5e-3)
+    assert pd.read_parquet(tmp_path / "v.parquet")["bbox"].map(list).tolist() == [[0, 0, 30, 30]] * 2
+    with pytest.raises(resight.InputError, match="animal"):
+        resight.embed(found[:1], tmp_path / "v.npz")
 
 
 def test_a_full_disk_keeps_the_old_output_and_the_shards(table, tmp_path):

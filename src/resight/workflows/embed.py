@@ -1,6 +1,7 @@
 """`resight embed`: a dataset's vectors in a file."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow.parquet as pq
 
 from resight.data.keys import track_codes
 from resight.data.reading import ReadOptions, read_dataset
+from resight.data.table import is_empty
 from resight.data.writing import write_table
 from resight.errors import InputError
 from resight.files import replacing
@@ -41,7 +43,8 @@ def embed(
         raise InputError(f"--out would overwrite the input, {out}.")
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Choose another name.")
-    table = read_dataset(data, options or ReadOptions()).table
+    table = read_dataset(data, replace(options or ReadOptions(), keep_empty=True)).table
+    table = table[~is_empty(table)]  # its index still has each row's place in the user's table
     try:
         with shard_folder(out) as folder:
             return _embed(table, out, folder, model, ray)
@@ -70,7 +73,7 @@ def _embed(table: pd.DataFrame, out: Path, folder: Path, name: str | Path, addre
             pool_tracks(tracks, vectors, model)
         with replacing(out) as scratch:
             if columns is None:
-                write_npz(scratch, table["path"], vectors, tracks)
+                write_npz(scratch, table, vectors, tracks)
             else:
                 write_parquet(scratch, columns, vectors, tracks)
         return int(vectors.filled.sum())

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from resight.data.keys import frames_of
 from resight.inference.bulk.vector_file import VectorFile
 from resight.inference.model import Model
 
@@ -33,8 +34,9 @@ def pool_tracks(tracks: Tracks, vectors: VectorFile, model: Model) -> None:
         tracks.vectors.put(numbers[start] + np.arange(len(pooled)), pooled)
 
 
-def write_npz(file: Path, paths: pd.Series, vectors: VectorFile, tracks: Tracks | None) -> None:
-    rows = np.flatnonzero(vectors.filled)
+def write_npz(file: Path, table: pd.DataFrame, vectors: VectorFile, tracks: Tracks | None) -> None:
+    rows, paths = np.flatnonzero(vectors.filled), table["path"]
+    frames = np.array([-1 if frame is None else frame for frame in frames_of(table)])
     text = f"U{max(map(len, paths.iloc[rows]))}"
 
     def write(name: str, wanted: np.ndarray, take: Callable[[np.ndarray], np.ndarray]) -> None:
@@ -48,7 +50,9 @@ def write_npz(file: Path, paths: pd.Series, vectors: VectorFile, tracks: Tracks 
     with ZipFile(file, "w") as archive:
         write("embeddings", rows, vectors.take)
         write("paths", rows, lambda block: np.array(paths.iloc[block].tolist(), text))
-        write("rows", rows, np.asarray)
+        write("rows", rows, table.index.to_numpy().take)
+        if (frames >= 0).any():
+            write("frames", rows, frames.take)
         if tracks:
             write("track_numbers", rows, tracks.numbers.take)
             write("track_embeddings", np.flatnonzero(tracks.vectors.filled), tracks.vectors.take)
