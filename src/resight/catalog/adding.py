@@ -10,7 +10,7 @@ from resight.catalog.deciding import add_rejection, give_name
 from resight.catalog.editing import Edit, counted
 from resight.catalog.entries import Entry
 from resight.catalog.guesses import replace_guesses
-from resight.catalog.photos import held_photos, is_in_place, place_of
+from resight.catalog.photos import held_photos_at, is_in_place, place_of
 from resight.catalog.reconciling import current_names, encounter_labels, without_copies
 from resight.catalog.retagging import adopt_if_retagged
 from resight.catalog.store import Store
@@ -66,11 +66,10 @@ def add_entries(edit: Edit, entries: list[Entry], overwrite: bool = False) -> li
 def _adopt_retagged(edit: Edit, entries: list[Entry]) -> int:
     store = edit.store
     keys = {entry.file: entry.photo["content"] for entry in entries}
-    digests = {place_of(file, store.home)["file"]: file_digest_in(key) for file, key in keys.items()}
-    places = ((photo, photo_file(photo, store.home)) for photo in held_photos(store))
-    return sum(
-        adopt_if_retagged(edit, photo, file, digests[file]) for photo, file in places if file in digests
-    )
+    places = {file: place_of(file, store.home) for file in keys}
+    digests = {places[file]["file"]: file_digest_in(key) for file, key in keys.items()}
+    held = ((photo, photo_file(photo, store.home)) for photo in held_photos_at(store, [*places.values()]))
+    return sum(adopt_if_retagged(edit, photo, file, digests[file]) for photo, file in held if file in digests)
 
 
 def _report(edit: Edit, tally: Counter[str], conflicts: list[str], held: int) -> None:

@@ -28,19 +28,24 @@ def move(store: Store, model: str, fingerprints: Mapping[str, str]) -> Outcome:
         if edit.update("state", 1, _state(store, model, fingerprints)):
             markings = "with" if "markings" in fingerprints else "without"
             edit.outcome.summary = f"Moved to the model {model}, {markings} markings."
-        check_described(store)
+        check_described(edit)
     return edit.outcome
 
 
-def all_described(store: Store) -> bool:
-    return {row[0] for row in store.rows("SELECT digest FROM sightings")} <= store.described(
-        store.fingerprints
-    )
+def all_described(edit: Edit) -> bool:
+    """Whether the sightings that a decision has changed have their features. A new model changes them all."""
+    store = edit.store
+    changed = "SELECT item FROM changes INDEXED BY by_decision WHERE decision = ? AND kind = ?"
+    if store.rows(changed, edit.number, "state"):
+        rows = store.rows("SELECT digest FROM sightings")
+    else:
+        rows = store.rows(f"SELECT digest FROM sightings WHERE id IN ({changed})", edit.number, "sightings")
+    return not store.undescribed((row[0] for row in rows), store.fingerprints)
 
 
-def check_described(store: Store) -> None:
+def check_described(edit: Edit) -> None:
     """The last step of a decision whose features were stored ahead of it."""
-    if not all_described(store):
+    if not all_described(edit):
         raise Stale("Another program changed the catalogue meanwhile. Run the command again to carry on.")
 
 

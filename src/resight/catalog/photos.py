@@ -1,5 +1,6 @@
 """Where the catalogue's photos are, and finding them again after a move."""
 
+import json
 import os
 import sqlite3
 from contextlib import suppress
@@ -85,6 +86,14 @@ def _files_by_content(folder: Path, sizes: set[int]) -> dict[bytes, list[str]]:
 
 def held_photos(store: Store) -> list[sqlite3.Row]:
     return store.rows("SELECT * FROM photos WHERE id IN (SELECT photo FROM sightings)")
+
+
+def held_photos_at(store: Store, places: list[dict[str, str]]) -> list[sqlite3.Row]:
+    """Those that may lie at one of these results of `place_of`. It spares a look at every photo's file."""
+    query = """SELECT * FROM photos p
+        WHERE (file IN (SELECT value FROM json_each(?)) OR nearby IN (SELECT value FROM json_each(?)))
+        AND EXISTS (SELECT 1 FROM sightings WHERE photo = p.id)"""
+    return store.rows(query, *(json.dumps([place[key] for place in places]) for key in ("file", "nearby")))
 
 
 def _size(file: str) -> int | None:

@@ -9,8 +9,9 @@ import os
 import sqlite3
 import threading
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -103,13 +104,13 @@ class Store:
             raise InputError(f"There is no sighting {sighting} in {self.path}.")
         return jpeg
 
-    def described(self, fingerprints: Mapping[str, str]) -> set[str]:
-        """The digests that have a thumbnail and all of these features."""
-        digests = {row[0] for row in self.rows("SELECT digest FROM thumbnails")}
-        query = "SELECT digest FROM features WHERE purpose = ? AND fingerprint = ?"
-        for purpose, fingerprint in fingerprints.items():
-            digests &= {row[0] for row in self.rows(query, purpose, fingerprint)}
-        return digests
+    def undescribed(self, digests: Iterable[str], fingerprints: Mapping[str, str]) -> set[str]:
+        """Those of the digests that lack a thumbnail or one of these features."""
+        lacks = """ OR NOT EXISTS (
+            SELECT 1 FROM features WHERE purpose = ? AND fingerprint = ? AND digest = value)"""
+        query = f"""SELECT value FROM json_each(?)
+            WHERE NOT EXISTS (SELECT 1 FROM thumbnails WHERE digest = value) {lacks * len(fingerprints)}"""
+        return {row[0] for row in self.rows(query, json.dumps([*digests]), *chain(*fingerprints.items()))}
 
     def keep_features(
         self, fingerprints: Mapping[str, str], batch: Sequence[tuple[str, Mapping[str, bytes], bytes]]

@@ -22,7 +22,7 @@ def undo(store: Store, number: int | None) -> Outcome:
             raise Stale(
                 f"{refusal}: a later decision has taken a name or a photo that it needs. Undo that first."
             ) from None
-        if any(map(_needs_features, changes)) and not all_described(store):
+        if any(map(_needs_features, changes)) and not all_described(edit):
             raise Stale(
                 f"{refusal}: the catalogue was compacted or has moved to another model, so features are "
                 "missing. Use `resight catalog add` or `resight catalog model` instead."

@@ -80,7 +80,7 @@ def enter(
     with editing(store, action) as edit:
         models.bind(edit, model, fingerprints)
         add_entries(edit, entries, overwrite)
-        models.check_described(store)
+        models.check_described(edit)
     return edit.outcome
 
 
@@ -93,7 +93,7 @@ def move(
 ) -> Outcome:
     fingerprints = describer(markings).fingerprints
     table = store.sightings()
-    require_photos(table[~table["digest"].isin(store.described(fingerprints))])
+    require_photos(_undescribed(store, table, fingerprints))
     if markings and store.fingerprints.get("markings") == fingerprints["markings"]:
         describe(store, describer(False), table, on_progress)  # markings cost the most, and stay as they are
     if unreadable := describe(store, describer(markings), table, on_progress):
@@ -126,7 +126,7 @@ def set_box(store: Store, number: int, bbox: object, describer: "Describer", see
             raise InputError(f"Sighting {twin} has that box already.")
         if edit.update("sightings", sighting["id"], {"bbox": box and json.dumps(box), "digest": digest}):
             edit.outcome.summary = f"Changed the box of sighting {number}."
-        models.check_described(store)
+        models.check_described(edit)
     return edit.outcome
 
 
@@ -134,7 +134,7 @@ def describe(
     store: Store, describer: "Describer", table: pd.DataFrame, on_progress: Progress | None
 ) -> set[str]:
     """Store what the rows still lack, by their `digest`. Returns the digests of unreadable pictures."""
-    table = table[~table["digest"].isin(store.described(describer.fingerprints))]
+    table = _undescribed(store, table, describer.fingerprints)
     table = table.iloc[playing_order(table)]
     unreadable = set(table["digest"])
     faults: dict[str, None] = {}  # each once, however many frames of a video it costs
@@ -155,6 +155,10 @@ def describe(
     for message in faults:
         say(f"Left out: {message}")
     return unreadable
+
+
+def _undescribed(store: Store, table: pd.DataFrame, fingerprints: dict[str, str]) -> pd.DataFrame:
+    return table[table["digest"].isin(store.undescribed(table["digest"], fingerprints))]
 
 
 def _jpeg(picture: Picture, faults: dict[str, None]) -> bytes | None:
