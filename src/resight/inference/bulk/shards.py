@@ -63,7 +63,7 @@ def model_key(model: Model) -> str:
 def shard_name(key: str, pictures: list[Picture], sides: np.ndarray) -> str:
     """Take it before the photos are read, so that one which changes meanwhile counts as changed."""
     stamp = cache(_stamp)
-    rows = [(picture, stamp(picture.source)) for picture in pictures]
+    rows = [(picture, stamp(str(picture.source))) for picture in pictures]
     return hashlib.sha256(ascii((key, rows, sides.tolist())).encode()).hexdigest()[:32] + ".parquet"
 
 
