@@ -50,14 +50,16 @@ def plain_matching(pictures, texts, same):
     return one_way(pictures, texts) + one_way(texts, pictures)
 
 
-@pytest.mark.parametrize("tune_text", [False, True])
+@pytest.mark.parametrize(("tune_text", "frozen"), [(False, 3), (True, 1)])
 @torch.no_grad()
-def test_the_loss_follows_the_formula(tiny_siglip, tune_text, monkeypatch):
+def test_the_loss_follows_the_formula(tiny_siglip, tune_text, frozen, monkeypatch):
     monkeypatch.setenv("RESIGHT_PRECISION", "fp32")
     torch.manual_seed(0)
     network, labels = find_model(tiny_siglip).load(), np.array([0, 0, 1, 1, 2, 2])
     captions = ["red", "a red tag", "blue", "pale", "blue", "dark"]
-    objective = TextMatching(network, 3, load_recipe("text", {"tune_text": tune_text, "frozen_blocks": 1}))
+    objective = TextMatching(
+        network, 3, load_recipe("text", {"tune_text": tune_text, "frozen_blocks": frozen})
+    )
     objective.classifier.weight.normal_(std=0.2)
     objective.before_epoch(
         network, Photos(pd.DataFrame({"identity": labels, "caption": captions}), None, labels)
@@ -67,25 +69,26 @@ def test_the_loss_follows_the_formula(tiny_siglip, tune_text, monkeypatch):
     pictures, texts = network(images)[0], network.backbone.embed_texts(said)
     matching = plain_matching(pictures, texts, lambda i, j: bool(y[i] == y[j]) or said[i] == said[j])
     identity = sum(-objective.classifier(v).log_softmax(1)[range(6), y].mean() for v in (pictures, texts)) / 2
-    for _ in range(2):  # the second time, captions may come from the cache
+    for _ in range(2):  # the second time, pictures and captions may come from the cache
         loss = objective(network, Batch(images, y, torch.full((6,), -1), torch.tensor(rows)))
         assert loss.item() == pytest.approx(matching + identity.item(), rel=1e-4)
 
 
-@pytest.mark.parametrize("tune_text", [False, True])
-def test_it_learns_to_find_pictures_by_their_captions(captioned, tiny_siglip, tmp_path, tune_text):
+@pytest.mark.parametrize(("tune_text", "frozen"), [(False, 3), (True, 1)])
+def test_it_learns_to_find_pictures_by_their_captions(captioned, tiny_siglip, tmp_path, tune_text, frozen):
     def mAP(model):
         return score_captions(model.embed_texts(unseen["caption"]), model.embed(unseen["path"]), unseen).mAP
 
     unseen = captioned[3::4]
-    settings = QUICK | {"tune_text": tune_text, "frozen_blocks": 1, "learning_rate": 1e-3}
+    settings = QUICK | {"tune_text": tune_text, "frozen_blocks": frozen, "learning_rate": 1e-3}
     run = resight.train(
         captioned.drop(unseen.index), tmp_path, recipe="text", model=tiny_siglip, steps=80, settings=settings
     )
     start, tuned = resight.load_model(tiny_siglip), resight.load_model(run.folder)
     assert mAP(tuned) > max(50, 2 * mAP(start))
-    last_blocks = (model.network.backbone.text.blocks[-1].mlp.fc1.weight for model in (start, tuned))
-    assert torch.equal(*last_blocks) != tune_text
+    for tower in ("model", "text"):
+        towers = (getattr(model.network.backbone, tower) for model in (start, tuned))
+        assert torch.equal(*(each.blocks[-1].mlp.fc1.weight for each in towers)) != tune_text
 
 
 def test_defaults_validate_by_caption_and_a_stopped_run_resumes(

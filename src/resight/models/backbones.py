@@ -150,7 +150,7 @@ class TokenBackbone(nn.Module):
 
     def _drop_patches(self, tokens: Tensor, keep_share: float) -> Tensor:
         order = torch.rand(tokens.shape[:2], device=tokens.device)
-        order[:, : self.prefix] = torch.arange(-self.prefix, 0)
+        order[:, : self.prefix] = torch.arange(-self.prefix, 0, device=tokens.device)
         count = self.prefix + max(1, round(keep_share * (tokens.shape[1] - self.prefix)))
         return tokens.take_along_dim(order.argsort(dim=1)[:, :count, None].sort(dim=1).values, dim=1)
 

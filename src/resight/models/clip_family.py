@@ -24,7 +24,7 @@ _BASE: dict[str, Any] = {
 _CLIP = _BASE | {"hidden_act": "quick_gelu", "layer_norm_eps": 1e-5}
 _SIGLIP = _BASE | {"hidden_act": "gelu_pytorch_tanh", "layer_norm_eps": 1e-6}
 _CLIP_TEXT = _CLIP | {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 8}
-_DEFAULTS = {
+_DEFAULTS: dict[tuple[str, str], dict[str, Any]] = {
     ("clip", "vision"): _CLIP | {"image_size": 224, "patch_size": 32},
     ("clip", "text"): _CLIP_TEXT | {"vocab_size": 49408, "max_position_embeddings": 77},
     ("siglip", "vision"): _SIGLIP | {"image_size": 224, "patch_size": 16},

@@ -37,11 +37,12 @@ def _depth(name: str, blocks: int) -> int:
 def freeze_blocks(network: Network, count: int) -> None:
     """Freeze the first `count` blocks, and with them the stem. Those of other modalities still train."""
     blocks = block_count(network)
-    if count and count >= blocks:
+    joins_text = network.architecture.text  # what leads into the joint space is then still left to train
+    if count and count >= blocks + joins_text:
         raise InputError(f"frozen_blocks is {count}, but the model has {blocks} Transformer blocks.")
     for name, parameter in network.named_parameters():
         if count and name.startswith("backbone.model.") and _depth(name, blocks) <= count:
-            parameter.requires_grad_(False)
+            parameter.requires_grad_(joins_text and bool(_INTO_JOINT_SPACE.match(name)))
 
 
 def build_optimizers(network: Network, objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:

@@ -54,10 +54,8 @@ def prepare(rows: TrainingRows, recipe: Recipe, source: ModelSource, scratch: Pa
             say("Too few new individuals have several photos, so this run is not validated.")
         else:
             table, start_mAP = split.train, _score_start(start, validation, scratch)
-    if recipe.training_photos:
-        table = table.iloc[
-            _sample(table["identity"].notna().to_numpy(), int(recipe.training_photos), recipe.seed)
-        ]
+    if isinstance(recipe.training_photos, int):
+        table = table.iloc[_sample(table["identity"].notna().to_numpy(), recipe.training_photos, recipe.seed)]
     photos = decode_photos(table, recipe.size, scratch)
     _require_something_to_learn(photos.table, recipe)
     if recipe.identities == "required":

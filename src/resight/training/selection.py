@@ -30,6 +30,7 @@ class Selection:
         self.validation, self.run = validation, run
         self.batch = int(recipe.identities_per_batch) * recipe.photos_per_identity
         self.views = len(VIEWS[network.architecture.views])
+        self._slowest_step = 0.0
         self.state: dict[str, Any] = {}  # the best earlier weights; part of the checkpoint
 
     def after_step(self, step: int, before: float, after: float) -> None:
@@ -49,7 +50,10 @@ class Selection:
         pictures = self._whitening_photos(step) + (
             len(self.validation.photos.labels) if self.validation else 0
         )
-        quicker = 0.6 if self.recipe.text else 2.5  # than training, which has most of its captions cached
+        quicker = 2.5  # than training
+        if self.recipe.text:  # later steps find their pictures and captions cached, and validation does not
+            self._slowest_step = step_seconds = max(self._slowest_step, step_seconds)
+            quicker = 0.6
         return _SAVING_SECONDS + pictures * self.views * step_seconds / self.batch / quicker
 
     def finish(self, step: int, labels: np.ndarray, start_mAP: float) -> float | None:

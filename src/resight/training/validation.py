@@ -42,7 +42,7 @@ class Validation:
 
 
 class CaptionValidation(Validation):
-    """Captions ask for photos. Its vectors are those of each row's caption, stacked on those of the photos."""
+    """Captions ask for photos. Its vectors are those of each row's caption, stacked on the photos'."""
 
     @torch.no_grad()
     def embed(self, network: Network) -> np.ndarray:

@@ -1,5 +1,6 @@
 """IRRA's similarity-distribution matching and shared identity loss, without its masked words."""
 
+import hashlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from resight.errors import InputError
 from resight.models.backbones import JointBackbone
+from resight.models.hardware import mixed_precision
 from resight.models.network import Network
 from resight.models.towers import TextTower
 from resight.training.captions import caption_of_each
@@ -19,6 +21,7 @@ from resight.training.photos import Photos
 from resight.training.recipe import Recipe
 
 _TEMPERATURE = 0.02
+_MOST_TOKEN_BYTES = 4 * 2**30
 
 
 def distribution_matching(pictures: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
@@ -37,7 +40,11 @@ class TextMatching(Objective):
         self.classifier = new_classifier(network.width, identities)
         self._captions: list[str] = []
         self._summaries: dict[str, Tensor] = {}
+        self._tokens: dict[bytes, Tensor] = {}
         tower = _text_tower(network)
+        self._keeps_tokens = recipe.frozen_blocks == len(network.vit.model.blocks) and not (
+            network.architecture.side_keys or network.architecture.modalities
+        )
         frozen = len(tower.blocks)
         if recipe.tune_text:  # the same share as of the picture tower
             frozen = min(frozen * int(recipe.frozen_blocks) // len(network.vit.model.blocks), frozen - 1)
@@ -58,15 +65,30 @@ class TextMatching(Objective):
     def forward(self, network: Network, batch: Batch) -> Tensor:
         numbers, distinct = pd.factorize(pd.Series([self._captions[row] for row in batch.rows.tolist()]))
         which, labels = torch.as_tensor(numbers, device=batch.labels.device), batch.labels
-        pictures = network(batch.images, batch.sides)[0]
-        texts = self._embed(_text_tower(network), list(distinct))[which]
+        pictures = self._embed_pictures(network, batch)
+        texts = self._embed_captions(_text_tower(network), list(distinct))[which]
         # Two individuals with one and the same caption are both rightly found by it.
         matches = (labels[:, None] == labels) | (which[:, None] == which)
         logits = self.classifier(torch.cat([pictures, texts]))
         identity = F.cross_entropy(logits, labels.repeat(2), label_smoothing=self.recipe.label_smoothing)
         return distribution_matching(pictures, texts, matches) + identity
 
-    def _embed(self, tower: TextTower, captions: list[str]) -> Tensor:
+    def _embed_pictures(self, network: Network, batch: Batch) -> Tensor:
+        """A frozen tower sees each picture once. They go by their pixels, which augmentation may change."""
+        if not self._keeps_tokens:
+            return network(batch.images, batch.sides)[0]
+        backbone: Any = network.backbone
+        keys = [hashlib.sha256(image.tobytes()).digest() for image in batch.images.cpu().numpy()]
+        new = {key: place for place, key in enumerate(keys) if key not in self._tokens}
+        with mixed_precision(network.device):
+            fresh = backbone.model.forward_features(batch.images[list(new.values())]) if new else []
+            tokens = self._tokens | dict(zip(new, fresh, strict=True))
+            if len(tokens) * tokens[keys[0]].nbytes < _MOST_TOKEN_BYTES:
+                self._tokens = tokens
+            pooled = backbone.model.forward_head(torch.stack([tokens[key] for key in keys]), pre_logits=True)
+            return backbone.projection(pooled).float()
+
+    def _embed_captions(self, tower: TextTower, captions: list[str]) -> Tensor:
         """A caption costs as much as a picture or two, so frozen blocks read each only once."""
         if self.recipe.tune_text:
             return tower(*tower.encode(captions))
