@@ -18,10 +18,11 @@ class Verdict:
     margin: float  # the standard error of its difference from the original's
     agreement: float
     passed: bool
+    on_unseen: str = ""
 
     def text(self) -> str:
         named = "" if self.mAP is None else f"validation mAP {self.mAP:.1f} ± {self.margin:.1f}, "
-        return f"{named}neighbour agreement {self.agreement:.1f}"
+        return f"{named}{self.on_unseen}neighbour agreement {self.agreement:.1f}"
 
 
 class Judge:
@@ -44,9 +45,12 @@ class Judge:
         precisions = self._precisions(vectors)
         losses = self.precisions - precisions
         unseen = losses[~losses.index.isin(self.trained)]
-        groups = [losses, unseen] if unseen.index.nunique() > 1 else [losses]
+        groups, on_unseen = [losses], ""
+        if self.trained and unseen.index.nunique() > 1:
+            groups.append(unseen)
+            on_unseen = f"loss on the unseen {unseen.mean():.1f} ± {_error(unseen):.1f}, "
         passed = agrees and all(group.mean() + _error(group) <= _MOST_LOSS for group in groups)
-        return Verdict(float(precisions.mean()), _error(losses), agreement, passed)
+        return Verdict(float(precisions.mean()), _error(losses), agreement, passed, on_unseen)
 
     def _precisions(self, vectors: np.ndarray) -> pd.Series:
         """Each query's average precision, by its identity."""
