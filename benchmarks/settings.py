@@ -2,6 +2,7 @@
 
     python benchmarks/settings.py WORK koi KOI.csv
     python benchmarks/settings.py WORK persons MARKET OCCLUDERS     (simulated sketches and occlusion)
+    python benchmarks/settings.py WORK coats COWS.csv               (simulated sketches)
     python benchmarks/settings.py WORK vehicles VEHICLES
     python benchmarks/settings.py WORK domains DATA NYALA_ROOT
 
@@ -14,7 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 import resight
 from resight.data.reading import ReadOptions, read_dataset
@@ -41,8 +42,8 @@ def koi(work, table):
 
 def traced(picture, random):
     """Outlines found by Canny's method, simplified and redrawn by a shaky pen. Training uses no such step."""
-    smooth = cv2.pyrMeanShiftFiltering(np.array(picture.resize((128, 256), Image.Resampling.BICUBIC)), 5, 18)
-    page = np.full((256, 128), 255, np.uint8)
+    smooth = cv2.pyrMeanShiftFiltering(np.array(ImageOps.contain(picture, (256, 256))), 5, 18)
+    page = np.full(smooth.shape[:2], 255, np.uint8)
     for line in cv2.findContours(cv2.Canny(smooth, 30, 80), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]:
         if len(line) > 12:
             corners = cv2.approxPolyDP(line, 1.2, closed=False)
@@ -101,6 +102,20 @@ def persons(work, market, occluders):
             show(f"{name}, on {title}", queries, run.folder, protocol="camera")
 
 
+def coats(work, cows):
+    """Sketches where markings, not colours, tell individuals apart."""
+    random, rows = np.random.default_rng(0), plain_table(cows).sample(frac=1, random_state=0)
+    test = rows[rows["split"] == "test"].groupby("identity").head(24)
+    test = test.assign(split=np.where(test.groupby("identity").cumcount() < 8, "query", "gallery"))
+    table = pd.concat([rows[rows["split"] == "train"], test], ignore_index=True)
+    drawn = redrawn(table, work / "coats", lambda photo: traced(photo, random))
+    drawn["modality"] = np.where(drawn["split"] == "query", "sketch", "photo")
+    for recipe in ("default", "sketch"):
+        settings = SMALL | {"size": 84, "views": "turned"}
+        run = resight.train(drawn, work / f"coats-{recipe}", recipe=recipe, steps=120, settings=settings)
+        show(recipe, drawn, run.folder)
+
+
 def vehicles(work, root):
     """Its file names are KIND_NUMBER_CAMERA.jpg. Its lists `val` and `test` together make the test set."""
     listed, rows = set((root / "train.txt").read_text().split()), []
@@ -123,7 +138,7 @@ def domains(work, data, nyala_root):
 
 
 def main():
-    jobs = {job.__name__: job for job in (koi, persons, vehicles, domains)}
+    jobs = {job.__name__: job for job in (koi, persons, coats, vehicles, domains)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path)
     parser.add_argument("job", choices=jobs)

@@ -79,7 +79,7 @@ def rate(ends):
 
 
 def our_rate(data, out, size, steps, settings):
-    resight.train(data, out, steps=steps, settings=COMMON | {"size": size} | settings)
+    resight.train(data, out, steps=steps, settings=COMMON | {"size": size, "training_photos": 600} | settings)
     log = map(json.loads, (out / "metrics.jsonl").read_text().splitlines())
     ends = [line["seconds"] for line in log if "loss" in line]
     return rate(ends), ends[0]

@@ -12,22 +12,20 @@ from timm.models.vision_transformer import Block
 from torch import Tensor
 
 from resight.models.backbones import TokenBackbone
-from resight.models.hardware import uses_bf16
 from resight.models.network import Network
 from resight.training.choices import Choice
 
-# Compiling takes about a minute. It fuses what lies between the matrix products, which is a small part of an
-# fp32 step on a processor, and a larger one where the products are fast.
-_FEWEST_MINUTES = {"cuda": 5, "bf16": 15, "fp32": 30}
+# Compiling takes half a minute for each token count. It fuses what lies between the matrix products, which
+# saves 8% of an fp32 step on a processor, and more where the products are fast.
+_FEWEST_MINUTES = {"cuda": 5, "cpu": 15}
 
 
 def choose_compiling(network: Network, minutes: float, even_batches: bool = True) -> Choice:
-    device = network.device
+    kind = network.device.type
     if not _blocks(network):
         return False, "only a plain Vision Transformer is compiled"
     if not even_batches:
         return False, "the batches vary in size, and each size would be compiled anew"
-    kind = "cuda" if device.type == "cuda" else "bf16" if uses_bf16(device) else "fp32"
     if minutes < _FEWEST_MINUTES[kind]:
         return False, "the run is too short to repay it"
     if not (shutil.which("g++") or shutil.which("clang++")) or (kind == "cuda" and not find_spec("triton")):
