@@ -5,7 +5,7 @@ from functools import cache, wraps
 from typing import Any
 
 
-def kernel(**options: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def kernel(fastmath: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """For modules that `identify --no-local` loads and does not use. One such kernel cannot call another."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -13,7 +13,7 @@ def kernel(**options: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]
         def compiled() -> Callable[..., Any]:
             from numba import njit
 
-            return njit(cache=True, nogil=True, **options)(function)
+            return njit(cache=True, nogil=True, fastmath=fastmath)(function)
 
         return wraps(function)(lambda *arguments: compiled()(*arguments))
 

@@ -52,10 +52,13 @@ def run_trials(
     """`encounters` need differ only within an individual. With too few repeats there are no trials."""
     individuals = gallery.individuals
     order = np.random.default_rng(0).permutation(np.flatnonzero(individuals >= 0))
+    by_individual = np.argsort(individuals, kind="stable")
+    starts = np.searchsorted(individuals[by_individual], np.arange(individuals.max(initial=-1) + 2))
 
     def is_repeat(picture: int) -> bool:
-        own = (individuals == individuals[picture]) & (encounters != encounters[picture])
-        return bool(own.any() and (own & allowed_for(picture)).any())
+        own = by_individual[starts[individuals[picture]] : starts[individuals[picture] + 1]]
+        elsewhere = own[encounters[own] != encounters[picture]]
+        return bool(len(elsewhere) and allowed_for(picture)[elsewhere].any())
 
     repeats = np.array([is_repeat(picture) for picture in order], bool)
     if is_enough(individuals[order[repeats & ~memorised[order]]]):

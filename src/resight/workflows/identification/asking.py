@@ -33,7 +33,7 @@ class Question:
         if self.shelf is None:
             return Answer([], np.nan, np.inf, np.inf)
         sightings, calibration = self.shelf.sightings, self.shelf.calibration(self.tolerance)
-        allowed = sightings["sighting"].isin(self.allowed).to_numpy()
+        allowed = np.isin(self.shelf.numbers, self.allowed)
         if isinstance(self.row.get("bbox"), tuple):
             allowed = allowed & ~sightings["identity"].isin(self._beside(sightings)).to_numpy()
         [evidence] = self.shelf.gallery.evidence(self.query, allowed)
@@ -68,7 +68,7 @@ def answer_from(shelf: Shelf, calibration: Calibration, query: Query, evidence: 
         picture, marks = gallery.likest_picture(evidence, individual, calibration.weights), NO_MARKS
         if evidence.matches and query.markings and gallery.index:
             marks = evidence.matches.lines(query.markings, gallery.index, picture)
-        sighting = int(shelf.sightings["sighting"].iloc[picture])
+        sighting = int(shelf.numbers[picture])
         candidates.append(Candidate(shelf.names[individual], float(probability), sighting, marks))
     return Answer(candidates, odds.new, calibration.known_bar, calibration.new_bar)
 

@@ -49,13 +49,25 @@ class Likes:
     def __init__(self, sightings: pd.DataFrame) -> None:
         self._columns = {name: pd.factorize(_folded(sightings[name])) for name in ("species", "side")}
         self._count, self._species = len(sightings), sightings["species"]
+        self._found: dict[tuple[str | None, ...], np.ndarray] = {}
 
-    def of(self, query: pd.Series) -> np.ndarray:
-        alike = np.ones(self._count, bool)
-        for name, (numbers, values) in self._columns.items():
-            if pd.notna(wanted := query.get(name)):
-                alike &= np.isin(values, ["", str(wanted).casefold()])[numbers]
-        return alike
+    def of(self, query: pd.Series | dict) -> np.ndarray:
+        """Read-only, since all queries of one species and side share it."""
+        key = tuple(self._wanted(query, name) for name in self._columns)
+        if key not in self._found:
+            alike = np.ones(self._count, bool)
+            for wanted, (numbers, values) in zip(key, self._columns.values(), strict=True):
+                if wanted is not None:
+                    alike &= np.isin(values, ["", wanted])[numbers]
+            alike.flags.writeable = False
+            self._found[key] = alike
+        return self._found[key]
+
+    def _wanted(self, query: pd.Series | dict, name: str) -> str | None:
+        """None if the query does not say, and empty for a value that no sighting has."""
+        if pd.isna(cell := query.get(name)):
+            return None
+        return folded if (folded := str(cell).casefold()) in self._columns[name][1] else ""
 
     def species_note(self, query: pd.Series) -> str | None:
         """A species that nobody has may just be spelt differently, so it does not make an animal new."""

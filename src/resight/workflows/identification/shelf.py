@@ -42,6 +42,7 @@ class Shelf:
         else:
             self._digests = digests
         self.sightings = named.set_axis(digests).reindex(self._digests).reset_index(drop=True)
+        self.numbers = self.sightings["sighting"].fillna(0).to_numpy(np.int64)  # pandas is slow for one query
         individuals, self.names = pd.factorize(self.sightings["identity"])
         vectors = vectors[digests.get_indexer(self._digests)]
         self.gallery, self.likes = Gallery.of(vectors, individuals, self._index), Likes(self.sightings)
@@ -96,7 +97,8 @@ class Shelf:
         self.trials = self._trials
 
     def _run_trials(self, vectors: np.ndarray) -> Trials:
-        markings, facts = StoredMarkings(self._store, self._digests), self.sightings[["species", "side"]]
+        markings = StoredMarkings(self._store, self._digests)
+        facts = self.sightings[["species", "side"]].to_dict("records")
         if self._local and (count := self.sightings["identity"].count()) > 100:
             say(f"Calibrating on {count:,} named sightings. This is kept until a tenth of them change.")
         tracks, individuals = track_codes(self.sightings), self.gallery.individuals
@@ -112,7 +114,7 @@ class Shelf:
                 encounters_of(self._store, self.sightings),
                 self.sightings["digest"].isin(self._trained).to_numpy(),
                 query_of,
-                lambda picture: self.likes.of(facts.iloc[picture]),
+                lambda picture: self.likes.of(facts[picture]),
                 report,
             )
 

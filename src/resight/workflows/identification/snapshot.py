@@ -1,6 +1,7 @@
 """A catalogue at one revision, as identification sees it."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,10 @@ class Snapshot:
     def _shelves_of(self, sightings: pd.Index) -> np.ndarray:
         return np.append(self._numbers, -1)[self.named.index.get_indexer(sightings)]
 
+    @cached_property
+    def _named_by_digest(self) -> dict[str, int]:
+        return {digest: place for place, digest in enumerate(self.named["digest"].tolist())}
+
     @property
     def shelves(self) -> list[Shelf]:
         """Those that queries have needed."""
@@ -84,15 +89,15 @@ class Snapshot:
     def question(self, row: pd.Series, query: Query, covered: np.ndarray, tolerance: Tolerance) -> Question:
         allowed = covered & self._likes.of(row)
         shelf, between = self.nearest_shelf(query, allowed)
-        copied = self.named[self.named["digest"] == row["digest"]]
+        original = self._named_by_digest.get(row["digest"])
         return Question(
             row,
             query,
             shelf,
             tolerance,
-            self.named["sighting"].to_numpy()[allowed],
+            self.named.index.to_numpy()[allowed],
             between,
-            original=copied.iloc[0] if len(copied) else None,
+            original=None if original is None else self.named.iloc[original],
             species_note=self._likes.species_note(row),
         )
 
