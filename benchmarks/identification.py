@@ -1,6 +1,6 @@
 """How well `identify` names animals, and how often its decisions are wrong.
 
-    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets nyala zebras cows] [--model M] [--only PART]
+    python benchmarks/identification.py DATA NYALA_ROOT WORK [--sets NAME...] [--model M] [--only PART]
     python benchmarks/identification.py DATA MARKET_ROOT WORK --sets market --only top-1
 
 DATA holds zebras/, cows.csv and nyala.csv. Each photo is described once, into a catalogue in WORK; names are
@@ -10,33 +10,16 @@ describing costs about 0.3 s a photo on one core without bf16, and the rest abou
 
 import argparse
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from identification_sets import described, neutral_set, without_copies
+from identification_sets import described, drawn, neutral_set
 
-import resight
 from resight.matching.evidence import USUAL_WEIGHTS
 from resight.workflows.identification.identifier import Identifier
 
-DRAWS, KEPT_OUT = 3, 0.3
-
-
-@contextmanager
-def drawn(source: Path, table: pd.DataFrame, draw: int | None) -> Iterator[resight.Catalog]:
-    """A copy of the catalogue with the gallery named, but for the individuals that a draw keeps out."""
-    names = table["identity"].unique()
-    kept_out = [] if draw is None else np.random.default_rng(draw).permutation(names)
-    is_out = table["identity"].isin(kept_out[: round(KEPT_OUT * len(names))])
-    path = shutil.copyfile(source, source.with_suffix(f".draw-{draw}"))
-    with resight.Catalog(path) as catalog:
-        catalog.add(without_copies(table[(table["split"] == "gallery") & ~is_out]))
-        yield catalog
-    path.unlink()
+DRAWS = 3
 
 
 def answers_for(source: Path, table: pd.DataFrame, draw: int | None) -> pd.DataFrame:

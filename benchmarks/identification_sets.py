@@ -1,6 +1,8 @@
 """The sets that identification is measured on, shuffled, under neutral names, and described once."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from resight.data.copies import photo_digests
 from resight.data.reading import ReadOptions, read_dataset
 from resight.data.table import FILE
 
+KEPT_OUT = 0.3  # of the individuals, in each draw
 COW_PHOTOS = 14  # of each cow's video frames
 PERSONS, PERSON_PHOTOS = 75, 6  # of Market-1501's training part, which stands in for plain coats
 
@@ -52,6 +55,19 @@ def described(name: str, table: pd.DataFrame, work: Path, model: str) -> Path:
         if not (path.exists() and table["digest"].isin(catalog.sightings()["digest"]).all()):
             catalog.add(table[["path"]], model=model)
     return path
+
+
+@contextmanager
+def drawn(source: Path, table: pd.DataFrame, draw: int | None) -> Iterator[resight.Catalog]:
+    """A copy of the catalogue with the gallery named, but for the individuals that a draw keeps out."""
+    names = table["identity"].unique()
+    kept_out = [] if draw is None else np.random.default_rng(draw).permutation(names)
+    is_out = table["identity"].isin(kept_out[: round(KEPT_OUT * len(names))])
+    path = shutil.copyfile(source, source.with_suffix(f".draw-{draw}"))
+    with resight.Catalog(path) as catalog:
+        catalog.add(without_copies(table[(table["split"] == "gallery") & ~is_out]))
+        yield catalog
+    path.unlink()
 
 
 def with_digests(table: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from identification_sets import described, neutral_set, without_copies
+from identification_sets import described, drawn, neutral_set, without_copies
 from threadpoolctl import threadpool_limits
 
 import resight
@@ -97,16 +97,16 @@ def summary(sizes: str, hits: pd.Series, seconds: float, start: float) -> str:
     return f"{sizes}: top-1 {100 * hits.mean():.1f}, {speed}, {peak:.1f} GB"
 
 
-def catalogue_of(size: int, source: Path, table: pd.DataFrame, arguments: argparse.Namespace) -> Path:
+def catalogue_of(
+    size: int, source: Path, table: pd.DataFrame, arguments: argparse.Namespace
+) -> resight.Catalog:
     """The set's photos with the gallery named, and distractors up to `size` named sightings."""
     from identification_distractors import distractor_catalogue  # it loads PyTorch
 
     path, gallery = arguments.work / f"among-{size}.resight", table[table["split"] == "gallery"]
     if path.exists():
-        return path
-    start = source
-    if size > len(gallery):
-        start = distractor_catalogue(arguments.data, arguments.work, size - len(gallery), arguments.every)
+        return resight.Catalog(path)
+    start = distractor_catalogue(arguments.data, arguments.work, size - len(gallery), arguments.every)
     unfinished = shutil.copyfile(start, path.with_suffix(".part"))
     with resight.Catalog(source) as theirs, resight.Catalog(unfinished) as ours:
         purposes = theirs.store.fingerprints
@@ -121,7 +121,7 @@ def catalogue_of(size: int, source: Path, table: pd.DataFrame, arguments: argpar
         ours.store.keep_features(purposes, batch)
         ours.add(table[["path"]])
         ours.add(without_copies(gallery))
-    return unfinished.rename(path)
+    return resight.Catalog(unfinished.rename(path))
 
 
 def main() -> None:
@@ -140,11 +140,16 @@ def main() -> None:
         with threadpool_limits(1):
             print(against_opencv(source, gallery, queries))
         return
+    job = by_catalogue if arguments.job == "catalogue" else by_one_index
     for size in arguments.among:
-        path = catalogue_of(size, source, table, arguments)
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # for the sake of the peak memory
-            job = by_catalogue if arguments.job == "catalogue" else by_one_index
-            print(pool.submit(job, path, queries).result(), flush=True)
+        is_alone = size <= len(gallery)
+        with (
+            drawn(source, table, None)
+            if is_alone
+            else catalogue_of(size, source, table, arguments) as catalog,
+            ProcessPoolExecutor(1, get_context("spawn")) as pool,  # for the sake of the peak memory
+        ):
+            print(pool.submit(job, catalog.path, queries).result(), flush=True)
 
 
 if __name__ == "__main__":
