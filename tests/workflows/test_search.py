@@ -115,6 +115,25 @@ def test_refusals_come_before_indexing(catalog, tiny_siglip, indexed, descriptio
     assert not indexed
 
 
+def test_out_replaces_only_unchanged_hits(catalog, tiny_siglip, tmp_path):
+    out = tmp_path / "hits.csv"
+    for description in ("red", "blue"):
+        search(catalog.path, description, model=tiny_siglip, out=out)
+    out.write_text("path,identity\na.jpg,Ada\n")
+    with pytest.raises(InputError, match="not as Resight wrote it"):
+        search(catalog.path, "red", model=tiny_siglip, out=out)
+    assert "Ada" in out.read_text()
+
+
+def test_a_model_that_was_replaced_meanwhile_stores_no_vector(catalog, tiny_siglip, tmp_path):
+    folder = shutil.copytree(tiny_siglip, tmp_path / "model")
+    searcher = Searcher(catalog.store, folder)
+    (folder / "preprocessor_config.json").write_text('{"image_mean": [0.1, 0.2, 0.3]}')
+    with pytest.raises(InputError, match="replaced by another model"):
+        searcher.index([1])
+    assert len(searcher.vectors.unindexed()) == 5
+
+
 def test_a_model_that_reads_no_text_is_refused(catalog, tiny_vit):
     with pytest.raises(InputError, match="no model that reads text"):
         search(catalog.path, "red", model=tiny_vit)

@@ -10,12 +10,11 @@ from resight.data.catalog_file import path_from
 from resight.data.reading import ReadOptions, read_dataset, without_assumed_names
 from resight.data.table import FILE
 from resight.data.writing import write_table
-from resight.errors import InputError
 from resight.messages import say
 from resight.reports.boxes import write_boxes
 from resight.workflows.detection.finding import find_boxes
 from resight.workflows.detection.settings import DEFAULT_DETECTOR, Detection
-from resight.workflows.outputs import check_names, holds_nothing, is_as_written, remember
+from resight.workflows.outputs import check_names, protect, remember
 
 
 def detect(
@@ -36,12 +35,12 @@ def detect(
     """
     detection = Detection(detector, labels, threshold, rate)
     check_names(data, out=out, report=report)
-    _protect(out)
+    protect(out)
     options = replace(without_assumed_names(data, options or ReadOptions()), for_detection=True)
     dataset = read_dataset(data, options)
     table = find_boxes(dataset.table, detection)
     if out is not None:
-        _protect(out)
+        protect(out)
         paths = [path_from(Path(out).parent.resolve(), file) for file in table[FILE]]
         write_table(table.assign(path=paths), out)
         remember(out)
@@ -49,10 +48,3 @@ def detect(
         write_boxes(Path(report), dataset.name, table, str(detector or DEFAULT_DETECTOR))
         say(f"Report: {report}")
     return table
-
-
-def _protect(out: str | Path | None) -> None:
-    if out is not None and not holds_nothing(out) and not is_as_written(out):
-        raise InputError(
-            f"{out} exists, and is not as Resight wrote it. Choose another --out, or delete that file."
-        )

@@ -1,5 +1,6 @@
 """Checking where a command's table and page may go, before its slow part."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,24 @@ def check_names(*inputs: object, out: str | Path | None = None, report: str | Pa
         raise InputError(f"--out must end in {', '.join(_TABLES)}, unlike {out}.")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page, so its name must end in .html, unlike {report}.")
-    paths = {Path(given).expanduser().resolve() for given in inputs if isinstance(given, str | Path)}
-    for output in filter(None, (out, report)):
+    refuse_overwriting(inputs, (out, report))
+
+
+def refuse_overwriting(inputs: Iterable[object], outputs: Iterable[str | Path | None]) -> None:
+    names = [str(given) for given in inputs if isinstance(given, str | Path)]
+    names += [name.rpartition("::")[0] for name in names if "::" in name]  # PATH::species
+    paths = {Path(name).expanduser().resolve() for name in names}
+    for output in filter(None, outputs):
         if Path(output).resolve() in paths:
             raise InputError(f"{output} would overwrite the input. Choose another name.")
+
+
+def protect(out: str | Path | None) -> None:
+    """Only a file that `remember` has noted, and that nobody has changed since, may be replaced."""
+    if out is not None and not holds_nothing(out) and not is_as_written(out):
+        raise InputError(
+            f"{out} exists, and is not as Resight wrote it. Choose another --out, or delete that file."
+        )
 
 
 def holds_nothing(out: str | Path) -> bool:

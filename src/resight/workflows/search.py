@@ -19,7 +19,7 @@ from resight.data.writing import write_table
 from resight.errors import InputError
 from resight.messages import progress, say
 from resight.models.text_reader import TextReader
-from resight.workflows.outputs import check_names
+from resight.workflows.outputs import check_names, protect, remember
 
 if TYPE_CHECKING:
     from resight.inference.model import Model
@@ -49,7 +49,11 @@ class Searcher:
     def _model(self) -> "Model":
         from resight.inference.model import load_model
 
-        return load_model(self._reader.name)
+        name = self._reader.name
+        model = load_model(name)
+        if TextReader(name).fingerprint != self._reader.fingerprint:  # the app may have run for days
+            raise InputError(f"{name} has been replaced by another model. Start Resight again.")
+        return model
 
 
 def search(
@@ -66,6 +70,7 @@ def search(
     """
     check_description(description)
     check_names(catalog, out=out)
+    protect(out)
     if top < 1:
         raise InputError(f"--top must be at least 1, not {top}.")
     with Store(catalog) as store:
@@ -81,7 +86,9 @@ def search(
     start = Path(out).resolve().parent if out else Path.cwd()
     table = as_users_table(table.assign(path=[path_from(start, file) for file in table[FILE]]))
     if out:
+        protect(out)  # indexing may have taken an hour
         write_table(table, out)
+        remember(out)
     return table.reset_index(drop=True)
 
 
