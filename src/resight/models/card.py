@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
@@ -10,6 +10,8 @@ from resight.errors import InputError
 
 FORMAT_VERSION = 2  # version 1 lacks only fields that have defaults
 CARD = "model.json"
+
+_Shape = TypeVar("_Shape", bound=BaseModel)
 
 
 class Strict(BaseModel):
@@ -67,19 +69,23 @@ class ModelCard(Strict):
 
 
 def read_card(folder: Path) -> ModelCard:
-    path = folder / CARD
+    return read_versioned(folder / CARD, ModelCard, FORMAT_VERSION, "a Resight model card")
+
+
+def read_versioned(path: Path, shape: type[_Shape], newest: int, what: str) -> _Shape:
+    """The version is looked at first, since a newer file's fields would pass for damage."""
     try:
         content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
+        if content["format_version"] > newest:
             raise InputError(
                 f"{path} has format version {content['format_version']}; this Resight reads up to "
-                f"{FORMAT_VERSION}. Upgrade Resight."
+                f"{newest}. Upgrade Resight."
             )
-        return ModelCard.model_validate(content)
+        return shape.model_validate(content)
     except ValidationError as error:
         raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a Resight model card: {error!r}") from error
+        raise InputError(f"{path} is not {what}: {error!r}") from error
 
 
 def describe_faults(error: ValidationError) -> str:

@@ -1,14 +1,13 @@
 """What an exported folder's `export.json` says. The folder also has its source's `model.json`."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveInt, ValidationError
+from pydantic import PositiveInt
 
 from resight.errors import InputError
-from resight.models.card import Strict, describe_faults
+from resight.models.card import Strict, read_versioned
 
 FORMAT_VERSION = 1
 RECORD = "export.json"
@@ -60,26 +59,10 @@ def digest_of(folder: Path) -> str:
 
 def read_export(folder: Path) -> Export:
     """Another model's graph would load as well, and put its vectors into this one's catalogues."""
-    export = _read_record(folder)
+    export = read_versioned(folder / RECORD, Export, FORMAT_VERSION, "the record of a Resight export")
     if digest_of(folder) != export.digest:
         raise InputError(
             f"The graph in {folder} is missing, damaged, or not the one that {RECORD} describes. "
             "Copy the whole folder again, or export again."
         )
     return export
-
-
-def _read_record(folder: Path) -> Export:
-    path = folder / RECORD
-    try:
-        content = json.loads(path.read_bytes())
-        if content["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format version {content['format_version']}; this Resight reads up to "
-                f"{FORMAT_VERSION}. Upgrade Resight."
-            )
-        return Export.model_validate(content)
-    except ValidationError as error:
-        raise InputError(f"{path} is damaged: {describe_faults(error)}") from error
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not the record of a Resight export: {error!r}") from error
