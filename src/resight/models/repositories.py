@@ -50,8 +50,9 @@ class Repository:
 
     def settings(self, name: str) -> dict[str, Any]:
         """A JSON file's content; empty if there is no such file."""
+        file = self.file(name)
         try:
-            return dict(json.loads(file.read_bytes())) if (file := self.file(name)) else {}
+            return dict(json.loads(file.read_bytes())) if file else {}
         except (ValueError, TypeError) as error:
             raise InputError(f"The {name} of {self.name} is damaged: {error}") from error
 
