@@ -159,6 +159,12 @@ def test_nothing_else_is_overwritten(exported, source, tiny_vit):
     assert before == {path: path.stat().st_mtime_ns for path in (*exported.iterdir(), *source.iterdir())}
 
 
+def test_the_current_folder_is_not_replaced(tiny_vit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="new folder"):
+        export(tiny_vit, ".")
+
+
 def test_a_graph_that_is_wrong_at_one_batch_size_leaves_nothing(exported, source, tmp_path, monkeypatch):
     monkeypatch.setattr(drafts.Drafts, "trace", lambda *_: exported / "model.xml")
     right = ExportedEngine.embed
@@ -177,7 +183,7 @@ def test_damaged_and_newer_exports_are_refused(exported, tmp_path):
         with pytest.raises(InputError, match="damaged"):
             resight.load_model(folder)
     (folder / "export.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="Upgrade"):
+    with pytest.raises(InputError, match=r"Upgrade Resight\.$"):
         resight.load_model(folder)
 
 

@@ -102,6 +102,20 @@ def test_samples_hold_no_test_row_and_keep_judged_individuals_out_of_the_fit(tra
         )
 
 
+def test_held_out_individuals_count_as_unseen_only_if_their_draw_can_be_repeated(trained, herd, tmp_path):
+    dataset, card = read_dataset(herd), find_model(trained).card
+
+    def unseen(start, more_photos=""):
+        recipe = card.training.recipe | {"validation_share": 0.25, "model": str(start)}
+        changes = {"recipe": recipe, "validation_mAP": 50.0, "photos": card.training.photos + more_photos}
+        validated = card.model_copy(update={"training": card.training.model_copy(update=changes)})
+        samples = choose_samples(dataset, validated, tmp_path)
+        return set(samples.judged.table["identity"]) - samples.trained_identities
+
+    assert unseen("default")
+    assert not unseen(trained) and not unseen("default", " another")
+
+
 @pytest.mark.parametrize("named", [True, False])
 def test_the_judge_refuses_noise(named, herd, tiny_vit, tmp_path):
     data = herd if named else pd.DataFrame({"path": map(str, sorted(herd.rglob("*.jpg")))})

@@ -1,5 +1,6 @@
 """`resight export`: a model as a graph for ONNX Runtime or OpenVINO."""
 
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -102,6 +103,8 @@ def _holds_already(out: Path, record: Export, dataset: Dataset | None) -> bool:
             return True
     if out.is_file() or (out.is_dir() and any(out.iterdir())):
         raise InputError(f"{out} already holds something else. Choose another --out.")
+    if out.resolve() == Path.cwd() or os.path.ismount(out):  # `_publish` could not take its place
+        raise InputError(f"--out must name a new folder, such as {out / 'export'}.")
     return False
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from resight.data.fingerprints import fingerprint
 from resight.data.table import Dataset
 from resight.errors import InputError
-from resight.models.card import ModelCard
+from resight.models.card import CARD, ModelCard
 from resight.training.photos import Photos, decode_photos, sample_rows
 from resight.training.rows import DIGEST, TrainingRows, select_rows
 from resight.training.validation import Validation, prepare_validation
@@ -62,12 +62,27 @@ def _usable_rows(dataset: Dataset, card: ModelCard) -> tuple[TrainingRows, set[s
     training = card.training
     protocol = training.protocols.get(fingerprint(dataset.table)) if training else None
     rows = select_rows([dataset], protocol, None, training.seed if training else 0)
-    if training and protocol and len(training.protocols) == 1 and training.validation_mAP is not None:
+    if training and protocol and _held_out_of(rows, card):
         # The card lists the photos of the identities that the run held out as trained on, too.
         rows = rows.holding_out(training.recipe["validation_share"], training.seed)
         return rows, set(rows.train["identity"].dropna())
     table = pd.concat([rows.train, rows.val])
     return rows, set(table["identity"][table[DIGEST].isin(card.trained_photos)].dropna())
+
+
+def _held_out_of(rows: TrainingRows, card: ModelCard) -> bool:
+    """Whether the run drew its validation identities from just these rows, so that the draw can be repeated.
+
+    It did not after `--train-on`, or if it started from another run, whose identities it could not hold out.
+    """
+    training = card.training
+    return (
+        training is not None
+        and training.validation_mAP is not None
+        and len(training.protocols) == 1
+        and card.trained_photos <= rows.digests
+        and not Path(training.recipe["model"], CARD).is_file()
+    )
 
 
 def _named_sample(table: pd.DataFrame, trained: set[str], held_out: set[str]) -> pd.DataFrame:
