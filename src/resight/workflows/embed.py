@@ -22,6 +22,7 @@ from resight.inference.bulk.shards import ROWS, shard_folder
 from resight.inference.bulk.vector_file import vector_file
 from resight.inference.bulk.writing import Tracks, pool_tracks, write_npz, write_parquet
 from resight.inference.model import load_model
+from resight.workflows.outputs import refuse_overwriting
 
 
 def embed(
@@ -39,8 +40,7 @@ def embed(
     out = Path(out)
     if out.suffix not in (".npz", ".parquet"):
         raise InputError(f"--out must end in .npz or .parquet, unlike {out}.")
-    if not isinstance(data, pd.DataFrame) and out.resolve() == Path(data).expanduser().resolve():
-        raise InputError(f"--out would overwrite the input, {out}.")
+    refuse_overwriting([data], [out])
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Choose another name.")
     table = read_dataset(data, replace(options or ReadOptions(), keep_empty=True)).table
