@@ -33,9 +33,12 @@ def show(title, data, model, **options):
 
 def koi(work, table):
     models = {"frozen": "default"}
-    for recipe in ("default", "video"):
-        run = resight.train(table, work / f"koi-{recipe}", recipe=recipe, minutes=3, train_on="gallery")
-        models[f"{recipe}, {run.steps} steps"] = run.folder
+    run = resight.train(table, work / "koi-default", minutes=3, train_on="gallery")
+    models[f"default, {run.steps} steps"] = run.folder
+    alike = {"steps": run.steps, "settings": {"size": resight.load_model(run.folder).card.architecture.size}}
+    models["video"] = resight.train(
+        table, work / "koi-video", recipe="video", train_on="gallery", **alike
+    ).folder
     for title, model in models.items():
         print(title, resight.evaluate(table, model).text(), flush=True)
 

@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -6,6 +7,11 @@ from huggingface_hub.constants import HF_HOME
 from PIL import Image
 
 from resight.data.herd import write_herd
+
+
+def pytest_configure(config):
+    if config.getoption("numprocesses"):  # the workers, which start later, already fill the cores
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def write_timm_folder(folder, architecture, size, **arguments):
