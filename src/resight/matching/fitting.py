@@ -8,8 +8,7 @@ from resight.matching.calibration import NO_CANDIDATE, Calibration, Tolerance, c
 from resight.matching.evidence import USUAL_WEIGHTS, unframed
 from resight.matching.trials import STRANGER, Trials, is_enough
 
-# In standard errors. Less for `new`, because a trial already lacks an encounter that a real query can match.
-_KNOWN_CAUTION, _NEW_CAUTION = 1.28, 0.5
+_CAUTION = 1.28  # in standard errors: a one-sided bound of 90%
 _FAINTEST = 0.04  # the share of strangers that match everything so weakly that the photo itself is suspect
 _PLAIN = 5  # a lead of this many times the high ones of wrong candidates is as good as any
 _HOPELESS = 0.05  # how well "no match" explains a catalogued animal, which may show its other flank
@@ -46,8 +45,8 @@ def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
         right,
         stranger,
         plain_lead,
-        _bar(known, ~is_right, counts, tolerance.error, _KNOWN_CAUTION),
-        _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_CAUTION),
+        _bar(known, ~is_right, counts, tolerance.error),
+        _bar(new, ~strangers, counts, 2 * tolerance.error),
         faint_bar,
         stray_bar,
         float(np.quantile(ranked[strangers, 0], 0.98)),
@@ -92,9 +91,7 @@ def _logistic(features: np.ndarray, outcomes: np.ndarray, counts: np.ndarray) ->
     return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _bar(
-    probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float, caution: float
-) -> float:
+def _bar(probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float) -> float:
     """The lowest probability from which answers keep the error rate, both as counted and as predicted.
 
     The count is taken at Wilson's upper bound. Sure answers do not pay for very doubtful ones.
@@ -103,8 +100,8 @@ def _bar(
     # No mistake may count as more than the one observation that it is.
     counts = counts[order] / (counts[wrong].max() if wrong.any() else 1)
     probabilities, answers, errors = probabilities[order], counts.cumsum(), (counts * wrong[order]).cumsum()
-    spread = caution * np.sqrt(errors * (1 - errors / answers).clip(0) + caution**2 / 4)
-    counted = (errors + caution**2 / 2 + spread) / (answers + caution**2)
+    spread = _CAUTION * np.sqrt(errors * (1 - errors / answers).clip(0) + _CAUTION**2 / 4)
+    counted = (errors + _CAUTION**2 / 2 + spread) / (answers + _CAUTION**2)
     predicted = (counts * (1 - probabilities)).cumsum() / answers
     floor = max(1 - 4 * error, 0.75)
     # A short clean run is luck. And the prediction gets some room, since Platt's targets make it modest.
