@@ -136,18 +136,3 @@ def test_other_recipes_take_the_picture_tower_alone(captioned, tiny_siglip, tmp_
     model = resight.load_model(run.folder)
     assert not model.card.architecture.text and not (tmp_path / "tokenizer.json").exists()
     assert model.embed(captioned["path"][:2]).shape == (2, 64)
-
-
-def test_a_timed_run_fills_its_cache_before_the_first_step(captioned, tiny_siglip, tmp_path, monkeypatch):
-    def counting(self, done, take_step=Trainer._take_step):
-        take_step(self, done)
-        kept.append(len(self.objective._tokens))
-        if self.step == 2:
-            raise KeyboardInterrupt
-        return 0.0
-
-    kept = []
-    monkeypatch.setattr(Trainer, "_take_step", counting)
-    with pytest.raises(KeyboardInterrupt):
-        resight.train(captioned, tmp_path, recipe="text", model=tiny_siglip, minutes=5, settings=QUICK)
-    assert kept == [len(captioned)] * 2

@@ -10,13 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from resight.errors import InputError
-from resight.matching.threads import blocks
-from resight.messages import say
 from resight.models.backbones import JointBackbone
 from resight.models.hardware import mixed_precision
 from resight.models.network import Network
 from resight.models.towers import TextTower
-from resight.training.augment import augment
 from resight.training.captions import caption_of_each
 from resight.training.objectives.base import Batch, Objective
 from resight.training.objectives.losses import new_classifier
@@ -25,7 +22,6 @@ from resight.training.recipe import Recipe
 
 _TEMPERATURE = 0.02
 _MOST_TOKEN_BYTES = 4 * 2**30
-_AT_ONCE = 32
 
 
 def distribution_matching(pictures: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
@@ -45,7 +41,6 @@ class TextMatching(Objective):
         self._captions: list[str] = []
         self._summaries: dict[str, Tensor] = {}
         self._tokens: dict[bytes, Tensor] = {}
-        self._is_full = False
         tower = _text_tower(network)
         self._keeps_tokens = recipe.frozen_blocks == len(network.vit.model.blocks) and not (
             network.architecture.side_keys or network.architecture.modalities
@@ -58,8 +53,6 @@ class TextMatching(Objective):
 
     def before_epoch(self, network: Network, photos: Photos) -> np.ndarray:
         self._captions = self._captions or caption_of_each(photos.table)
-        if self._keeps_tokens and self.recipe.minutes and self.recipe.training_photos and not self._tokens:
-            self._read_ahead(network, photos)
         return np.where([bool(caption) for caption in self._captions], photos.labels, -1)
 
     def get_extra_state(self) -> Any:
@@ -80,39 +73,20 @@ class TextMatching(Objective):
         identity = F.cross_entropy(logits, labels.repeat(2), label_smoothing=self.recipe.label_smoothing)
         return distribution_matching(pictures, texts, matches) + identity
 
-    def _read_ahead(self, network: Network, photos: Photos) -> None:
-        """Otherwise the first few steps would take most of the time, and with it most of the schedule."""
-        sample = network.scale(photos.pixels[:_AT_ONCE])
-        with torch.random.fork_rng(devices=[]):
-            if not torch.equal(augment(sample, self.recipe, network), network.normalise(sample)):
-                return
-        say(f"The frozen towers read the {len(photos.pixels):,} photos and their captions first.")
-        for part in blocks(len(photos.pixels), _AT_ONCE):
-            self._frozen_tokens(network, network.normalise(network.scale(photos.pixels[part])))
-            if not self.recipe.tune_text:
-                self._embed_captions(_text_tower(network), list(dict.fromkeys(self._captions[part])))
-            if self._is_full:
-                return
-
     def _embed_pictures(self, network: Network, batch: Batch) -> Tensor:
+        """A frozen tower sees each picture once. They go by their pixels, which augmentation may change."""
         if not self._keeps_tokens:
             return network(batch.images, batch.sides)[0]
         backbone: Any = network.backbone
-        tokens = self._frozen_tokens(network, batch.images)
-        with mixed_precision(network.device):
-            return backbone.projection(backbone.model.forward_head(tokens, pre_logits=True)).float()
-
-    def _frozen_tokens(self, network: Network, images: Tensor) -> Tensor:
-        """A frozen tower sees each picture once. They go by their pixels, which augmentation may change."""
-        keys = [hashlib.sha256(image.tobytes()).digest() for image in images.cpu().numpy()]
+        keys = [hashlib.sha256(image.tobytes()).digest() for image in batch.images.cpu().numpy()]
         new = {key: place for place, key in enumerate(keys) if key not in self._tokens}
         with mixed_precision(network.device):
-            fresh = network.vit.model.forward_features(images[list(new.values())]) if new else []
-        tokens = self._tokens | dict(zip(new, fresh, strict=True))
-        self._is_full = len(tokens) * tokens[keys[0]].nbytes >= _MOST_TOKEN_BYTES
-        if not self._is_full:
-            self._tokens = tokens
-        return torch.stack([tokens[key] for key in keys])
+            fresh = backbone.model.forward_features(batch.images[list(new.values())]) if new else []
+            tokens = self._tokens | dict(zip(new, fresh, strict=True))
+            if len(tokens) * tokens[keys[0]].nbytes < _MOST_TOKEN_BYTES:
+                self._tokens = tokens
+            pooled = backbone.model.forward_head(torch.stack([tokens[key] for key in keys]), pre_logits=True)
+            return backbone.projection(pooled).float()
 
     def _embed_captions(self, tower: TextTower, captions: list[str]) -> Tensor:
         """A caption costs as much as a picture or two, so frozen blocks read each only once."""
