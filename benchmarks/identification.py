@@ -5,7 +5,7 @@
 
 DATA holds zebras/, cows.csv and nyala.csv. Each photo is described once, into a catalogue in WORK; names are
 then given and taken away, and the queries are answered from their stored features. With the default model,
-describing costs about 0.3 s a photo on one core without bf16, and the rest about 10 minutes for nyala.
+describing costs about 0.25 s a photo on one core without bf16, and the rest about 10 minutes for nyala.
 """
 
 import argparse
