@@ -59,5 +59,5 @@ def test_the_input_follows_the_boxes_shape_and_grows_with_the_budget(start, tmp_
 
 def test_the_default_recipe_learns_unseen_individuals(tmp_path):
     herd = write_herd(tmp_path / "herd", individuals=30, photos=8, size=96)
-    run = resight.train(herd, tmp_path / "run", steps=40, settings={"size": 70, "blocks": 4})
+    run = resight.train(herd, tmp_path / "run", steps=40, settings={"size": 70})
     assert resight.evaluate(herd, run.folder).mAP > resight.evaluate(herd).mAP + 15

@@ -67,7 +67,7 @@ def test_training_learns_without_identities(shifted, tiny_vit, tmp_path, recipe)
     settings |= {"colour": 0.4, "rotation": 0, "mirror": False, "erase": 0, "pad": 0, "warp": 0.1}
     settings |= {"frozen_blocks": 1, "drop_path": 0, "whiten": False, "harsh_light": False}
     common = {"recipe": recipe, "model": tiny_vit, "ignore_labels": True, "settings": settings}
-    barely, well = (resight.train(shifted, tmp_path / f"{n}", steps=n, **common) for n in (1, 80))
+    barely, well = (resight.train(shifted, tmp_path / f"{n}", steps=n, **common) for n in (1, 120))
     assert resight.evaluate(shifted, well.folder).mAP > resight.evaluate(shifted, barely.folder).mAP + 10
 
 

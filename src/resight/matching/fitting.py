@@ -9,6 +9,8 @@ from resight.matching.evidence import USUAL_WEIGHTS, unframed
 from resight.matching.trials import STRANGER, Trials, is_enough
 
 _CAUTION = 1.28  # in standard errors: a one-sided bound of 90%
+# The most doubt in one answer, in error rates. No `new` is so sure that it could pay for doubtful ones.
+_KNOWN_DOUBT, _NEW_DOUBT = 4, 1.5
 _FAINTEST = 0.04  # the share of strangers that match everything so weakly that the photo itself is suspect
 _PLAIN = 5  # a lead of this many times the high ones of wrong candidates is as good as any
 _HOPELESS = 0.05  # how well "no match" explains a catalogued animal, which may show its other flank
@@ -45,8 +47,8 @@ def calibrated(trials: Trials, tolerance: Tolerance) -> Calibration:
         right,
         stranger,
         plain_lead,
-        _bar(known, ~is_right, counts, tolerance.error),
-        _bar(new, ~strangers, counts, 2 * tolerance.error),
+        _bar(known, ~is_right, counts, tolerance.error, _KNOWN_DOUBT),
+        _bar(new, ~strangers, counts, 2 * tolerance.error, _NEW_DOUBT),
         faint_bar,
         stray_bar,
         float(np.quantile(ranked[strangers, 0], 0.98)),
@@ -91,7 +93,9 @@ def _logistic(features: np.ndarray, outcomes: np.ndarray, counts: np.ndarray) ->
     return minimize(loss, np.zeros(features.shape[1]), jac=True, method="L-BFGS-B").x
 
 
-def _bar(probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float) -> float:
+def _bar(
+    probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error: float, doubt: float
+) -> float:
     """The lowest probability from which answers keep the error rate, both as counted and as predicted.
 
     The count is taken at Wilson's upper bound. Sure answers do not pay for very doubtful ones.
@@ -103,7 +107,7 @@ def _bar(probabilities: np.ndarray, wrong: np.ndarray, counts: np.ndarray, error
     spread = _CAUTION * np.sqrt(errors * (1 - errors / answers).clip(0) + _CAUTION**2 / 4)
     counted = (errors + _CAUTION**2 / 2 + spread) / (answers + _CAUTION**2)
     predicted = (counts * (1 - probabilities)).cumsum() / answers
-    floor = max(1 - 4 * error, 0.75)
+    floor = max(1 - doubt * error, 0.75)
     # A short clean run is luck. And the prediction gets some room, since Platt's targets make it modest.
     holds = (counted <= error) & (answers >= 1.5 / error) & (predicted <= 1.5 * error)
     kept = np.flatnonzero(holds & (probabilities >= floor))
