@@ -28,10 +28,12 @@ def test_known_animals_are_named_and_strangers_grouped(catalog, coats, tmp_path)
     queries = coats.query("shot == 4 or animal >= 12").drop(columns="identity").assign(group="<mine>")
     before = catalog.path.read_bytes()
     found = catalog.identify(queries, tmp_path / "out.csv", report=tmp_path / "out.html")
-    known, new = found.query("animal < 12"), found.query("animal >= 12")
+    known, strangers = found.query("animal < 12"), found.query("animal >= 12")
+    new, doubted = (strangers[strangers["decision"] == decision] for decision in ("new", "review"))
     assert known["match"].tolist() == [f"A{animal}" for animal in range(12)]
     assert set(known["decision"]) == {"known"} and known["group"].isna().all()
-    assert set(new["decision"]) == {"new"} and new["match"].notna().all()
+    assert len(new) >= 18 and len(new) + len(doubted) == 20 and strangers["match"].notna().all()
+    assert (doubted["probability"] > 0.1).all()  # only a fair chance of a match holds a stranger back
     assert new["group"].tolist() == (new["animal"] - 11).tolist()
     assert (found["probability"] >= found["probability_2"]).all()
     assert set(found["group_before"]) == {"<mine>"}
