@@ -96,6 +96,14 @@ def make_mistakes(table, models, out):
     }
 
 
+@pytest.fixture(scope="module", autouse=True)
+def exact():
+    """bf16 rounds a share unlike a whole batch, by enough to change the clusters."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RESIGHT_PRECISION", "fp32")
+        yield
+
+
 @pytest.fixture(scope="module")
 def table(tagged, tmp_path_factory):
     rows = read_dataset(tagged, resight.ReadOptions(folders="identity")).table[:120]
