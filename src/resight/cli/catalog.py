@@ -34,6 +34,7 @@ Detail = Annotated[str | None, Option(help="The new value. An empty one clears i
 
 @app.command()
 @o.reads_data
+@d.detects
 def add(
     catalog: File,
     data: o.Data,
@@ -41,12 +42,8 @@ def add(
     markings: Markings = None,
     bursts: Annotated[bool, Option("--bursts", help="Take each burst of shots as one encounter.")] = False,
     overwrite: Overwrite = False,
-    detect: d.Detect = False,
-    detector: d.Detector = None,
-    labels: d.Labels = None,
-    threshold: d.Threshold = None,
-    rate: d.Rate = None,
     *,
+    detect: d.Wanted,
     options: o.Reading,
 ) -> None:
     """Add photos and videos, with names or without. If it is interrupted, the same command carries on."""
@@ -57,7 +54,7 @@ def add(
         markings=markings,
         bursts=bursts,
         overwrite=overwrite,
-        detect=d.read_detection(detect, detector, labels, threshold, rate),
+        detect=detect,
     )
     _show(_asking_about_folders(call, options))
 

@@ -1,7 +1,7 @@
 """`resight detect`, and the options that commands with --detect share with it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Option
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _FINDING = "Finding the animals"
 
+Wanted: TypeAlias = "Detection | bool"
 Detect = Annotated[
     bool, Option("--detect", help="First find the animals in uncropped pictures.", rich_help_panel=_FINDING)
 ]
@@ -71,11 +72,18 @@ def detect(
 
 
 def read_detection(
-    wanted: bool, detector: str | None, labels: list[str] | None, threshold: float | None, rate: float | None
-) -> "Detection | bool":
+    detect: Detect = False,
+    detector: Detector = None,
+    labels: Labels = None,
+    threshold: Threshold = None,
+    rate: Rate = None,
+) -> Wanted:
     from resight.workflows.detection.settings import Detection
 
     detection = Detection(detector, labels or (), threshold, rate)
-    if not wanted and detection != Detection():
+    if not detect and detection != Detection():
         raise InputError("--detector, --label, --threshold and --rate go with --detect. Add that.")
-    return wanted and detection
+    return detect and detection
+
+
+detects = o.option_group("detect", read_detection)

@@ -12,6 +12,7 @@ _FILTERS = "Which sightings to compare with"
 
 
 @o.reads_data
+@d.detects
 def identify(
     catalog: Annotated[Path, Argument(metavar="CATALOG", help="The catalogue's file. It is not changed.")],
     data: o.Data,
@@ -32,12 +33,8 @@ def identify(
     until: Annotated[
         str | None, Option(metavar="DATE", help="To this day.", rich_help_panel=_FILTERS)
     ] = None,
-    detect: d.Detect = False,
-    detector: d.Detector = None,
-    labels: d.Labels = None,
-    threshold: d.Threshold = None,
-    rate: d.Rate = None,
     *,
+    detect: d.Wanted,
     options: o.Reading,
 ) -> None:
     """Say who is in each photo: known, new, or for a person to review."""
@@ -47,7 +44,7 @@ def identify(
         catalog,
         data,
         out,
-        detect=d.read_detection(detect, detector, labels, threshold, rate),
+        detect=detect,
         local=local,
         report=report,
         error=error,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from functools import wraps
-from inspect import signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -20,6 +20,7 @@ _DATA = (
 )
 _READING = "Reading DATA"
 
+Command: TypeAlias = Callable[..., None]
 Reading: TypeAlias = "ReadOptions"  # by name, so that --help does not wait for pandas
 Data = Annotated[str, Argument(help=_DATA, metavar="DATA")]
 ManyData = Annotated[list[str], Argument(help=_DATA, metavar="DATA...")]
@@ -59,20 +60,26 @@ Encoding = Annotated[
 ]
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the parameters of `read_options`. It receives their result as `options`."""
-    reading, own = signature(read_options).parameters, signature(command)
+def option_group(name: str, read: Callable[..., object]) -> Callable[[Command], Command]:
+    """Show the parameters of `read` in place of a command's parameter `name`, which gets their result."""
+    group = signature(read).parameters
 
-    @wraps(command)
-    def with_options(**arguments: Any) -> None:
-        options = read_options(**{name: arguments.pop(name) for name in reading})
-        command(**arguments, options=options)
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_group(**arguments: Any) -> None:
+            value = read(**{member: arguments.pop(member) for member in group})
+            command(**arguments, **{name: value})
 
-    kept = [parameter for parameter in own.parameters.values() if parameter.name != "options"]
-    shown = own.replace(parameters=[*kept, *reading.values()])
-    with_options.__signature__ = shown  # type: ignore[attr-defined]
-    with_options.__annotations__ = {name: one.annotation for name, one in shown.parameters.items()}
-    return with_options
+        shown = [
+            member.replace(kind=Parameter.KEYWORD_ONLY) if own.name == name else member
+            for own in signature(command).parameters.values()
+            for member in (group.values() if own.name == name else [own])
+        ]
+        with_group.__signature__ = Signature(shown)  # type: ignore[attr-defined]
+        with_group.__annotations__ = {parameter.name: parameter.annotation for parameter in shown}
+        return with_group
+
+    return decorate
 
 
 def read_options(
@@ -91,6 +98,9 @@ def read_options(
         date_order=date_order,
         encoding=encoding,
     )
+
+
+reads_data = option_group("options", read_options)
 
 
 def read_settings(settings: list[str] | None) -> dict[str, Any]:
